@@ -1,0 +1,3 @@
+//! The partwise command.
+
+fn main() {}

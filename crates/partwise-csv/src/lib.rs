@@ -1,0 +1,1 @@
+//! A vectorised CSV reader with dialect detection, typed columns and splits.

@@ -1,0 +1,1 @@
+//! Seeded datasets: meter readings and benchmark shapes.

@@ -1,0 +1,1 @@
+//! Partitioning, grouping, shuffle and spill on rayon, with the work counted.

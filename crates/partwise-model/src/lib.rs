@@ -1,0 +1,1 @@
+//! A unit-count cost model for partitioned work.

@@ -1,0 +1,1 @@
+//! SQL plans, expressions, partials and the source and sink traits of partwise.

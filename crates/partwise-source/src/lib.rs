@@ -1,0 +1,1 @@
+//! Pushdown sources for partwise: memory, CSV, Parquet, SQLite and PostgreSQL.

@@ -1,0 +1,1 @@
+//! Exact, mergeable summaries and sketches with honest bounds.

@@ -1,0 +1,1 @@
+//! Exact grouped statistics over data in pieces.

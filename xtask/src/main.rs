@@ -1,0 +1,3 @@
+//! Development tasks: tests, lessons and benchmarks.
+
+fn main() {}
