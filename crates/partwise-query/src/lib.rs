@@ -1,1 +1,16 @@
 //! SQL plans, expressions, partials and the source and sink traits of partwise.
+
+pub mod aggregate;
+mod column;
+mod error;
+pub mod expr;
+mod plan;
+mod sink;
+pub mod source;
+mod types;
+
+pub use column::{Batch, Column};
+pub use error::{Error, Result};
+pub use plan::{Input, Plan, SortKey};
+pub use sink::{Delivery, Sink};
+pub use types::{Field, Schema, Type, Value};

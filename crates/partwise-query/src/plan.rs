@@ -1,0 +1,78 @@
+//! A checked query, ready to run.
+
+use std::sync::Arc;
+
+use crate::Schema;
+use crate::aggregate::Aggregation;
+use crate::expr::Expr;
+use crate::source::Source;
+
+/// One level of a query: scan, filter, aggregate, filter again, compute, sort, cut.
+///
+/// `filters` and `aggregation` read the input's columns. With an aggregation, `having`, `outputs`
+/// and `order` read its keys followed by its aggregates; without one they read the input too.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// Where rows come from.
+    pub input: Input,
+    /// Conditions that must all hold.
+    pub filters: Vec<Expr>,
+    /// The grouping, if any.
+    pub aggregation: Option<Aggregation>,
+    /// The condition on groups.
+    pub having: Option<Expr>,
+    /// One expression for each column of `schema`.
+    pub outputs: Vec<Expr>,
+    /// The columns of the answer.
+    pub schema: Schema,
+    /// `ORDER BY`. The engine breaks ties by group key, or by input order.
+    pub order: Vec<SortKey>,
+    /// Rows to pass over.
+    pub offset: u64,
+    /// The most rows to give.
+    pub limit: Option<u64>,
+}
+
+/// What `FROM` names.
+#[derive(Clone)]
+pub enum Input {
+    /// A table, with the columns it had when the query was checked.
+    Table(Arc<dyn Source>, Schema),
+    /// The answer of another query.
+    Subquery(Box<Plan>),
+    /// No `FROM`: one row without columns.
+    OneRow,
+}
+
+impl Input {
+    /// The input's columns.
+    pub fn schema(&self) -> &Schema {
+        static EMPTY: Schema = Schema { fields: Vec::new() };
+        match self {
+            Self::Table(_, schema) => schema,
+            Self::Subquery(plan) => &plan.schema,
+            Self::OneRow => &EMPTY,
+        }
+    }
+}
+
+impl std::fmt::Debug for Input {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Table(_, schema) => f.debug_tuple("Table").field(schema).finish(),
+            Self::Subquery(plan) => plan.fmt(f),
+            Self::OneRow => f.write_str("OneRow"),
+        }
+    }
+}
+
+/// One term of `ORDER BY`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SortKey {
+    /// What is compared.
+    pub expr: Expr,
+    /// Largest first.
+    pub descending: bool,
+    /// NULL before all values, whatever the direction.
+    pub nulls_first: bool,
+}
