@@ -1,6 +1,7 @@
 //! SQL plans, expressions, partials and the source and sink traits of partwise.
 
 pub mod aggregate;
+mod arrow;
 mod column;
 mod error;
 pub mod expr;
