@@ -2,12 +2,14 @@
 
 pub mod aggregate;
 mod arrow;
+mod calendar;
 mod column;
 mod error;
 pub mod expr;
 mod plan;
 mod sink;
 pub mod source;
+pub mod text;
 mod types;
 
 pub use column::{Batch, Column};

@@ -1,5 +1,6 @@
 //! Typed expressions over the columns of a batch.
 
+mod cast;
 mod eval;
 
 use serde::{Deserialize, Serialize};
