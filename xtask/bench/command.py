@@ -1,0 +1,44 @@
+"""Runs the `partwise` command as a whole process."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from store import REPOSITORY
+
+LAUNCHER = Path(__file__).with_name("launch.py")
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    peak_bytes: int
+
+
+def build() -> Path:
+    """Builds the release binary."""
+    command = ["cargo", "build", "--release", "--package", "partwise-cli"]
+    messages = subprocess.check_output(
+        [*command, "--message-format=json-render-diagnostics"], cwd=REPOSITORY
+    )
+    [binary] = filter(None, (json.loads(line).get("executable") for line in messages.splitlines()))
+    return Path(binary)
+
+
+def run(binary: Path, arguments: Sequence[str], output: Path = Path(os.devnull)) -> Usage:
+    launcher = [sys.executable, "-I", "-S", str(LAUNCHER), str(output)]
+    process = subprocess.run([*launcher, str(binary), *arguments], capture_output=True, text=True)
+    if process.returncode:
+        raise RuntimeError(process.stderr.strip())
+    seconds, peak_bytes = process.stdout.split()
+    return Usage(float(seconds), int(peak_bytes))
+
+
+def summary(runs: Iterable[Usage]) -> Usage:
+    """The least time and the most memory."""
+    runs = list(runs)
+    return Usage(min(run.seconds for run in runs), max(run.peak_bytes for run in runs))

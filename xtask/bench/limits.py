@@ -1,0 +1,131 @@
+"""The suite of promises that involve no peer: start-up time, memory and scaling with threads."""
+
+import filecmp
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import command
+import inputs
+import queries
+from answers import WrongAnswerError
+from command import Usage
+from store import Input, Store
+from suite import Report, Settings, verdict
+
+# A run of a few milliseconds is cheap to repeat, and easily disturbed.
+TINY_RUNS = 20
+SKETCHES = """SELECT k, approx_count_distinct(visitor), approx_quantile(latency_ms, 0.95)
+              FROM {t} GROUP BY k"""
+
+
+@dataclass(frozen=True)
+class Figure:
+    label: str
+    value: float
+    unit: str
+    under: float | None = None
+    at_least: float | None = None
+
+    def cells(self) -> list[str]:
+        measured = f"{self.value:,.{2 if self.unit == 'x' else 1}f} {self.unit}"
+        if self.under is not None:
+            target, met = f"under {self.under:,g}", self.value < self.under
+        elif self.at_least is not None:
+            target, met = f"at least {self.at_least:,g}", self.value >= self.at_least
+        else:
+            return [self.label, measured, "", ""]
+        return [self.label, measured, f"{target} {self.unit}", verdict(met)]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One query, to be run with various options."""
+
+    settings: Settings
+    binary: Path
+    sql: str
+
+    def arguments(self, *options: str, threads: int = 0) -> list[str]:
+        return ["query", self.sql, "--threads", str(threads or self.settings.threads), *options]
+
+    def time(self, *options: str, threads: int = 0, runs: int = 0) -> Usage:
+        arguments = self.arguments(*options, "--format", "arrow", threads=threads)
+        runs = runs or self.settings.runs
+        return command.summary(command.run(self.binary, arguments) for _ in range(runs))
+
+
+def start_up(job: Job) -> Iterator[Figure]:
+    yield Figure("wall time", 1000 * job.time(runs=TINY_RUNS).seconds, "ms", under=10)
+
+
+def peak_under(megabytes: int) -> Callable[[Job], Iterator[Figure]]:
+    def procedure(job: Job) -> Iterator[Figure]:
+        usage = job.time()
+        yield Figure("wall time", 1000 * usage.seconds, "ms")
+        yield Figure("peak memory", usage.peak_bytes / 1e6, "MB", under=megabytes)
+
+    return procedure
+
+
+def spilling(job: Job) -> Iterator[Figure]:
+    limit = ["--memory", "200MB"]
+    with tempfile.TemporaryDirectory(dir=job.settings.store.folder) as folder:
+        free_output, limited_output = Path(folder) / "free.csv", Path(folder) / "limited.csv"
+        command.run(job.binary, job.arguments("--format", "csv"), free_output)
+        command.run(job.binary, job.arguments("--format", "csv", *limit), limited_output)
+        if not filecmp.cmp(free_output, limited_output, shallow=False):
+            raise WrongAnswerError("the output changes with --memory")
+        same_bytes = free_output.stat().st_size
+
+    free, limited = job.time(), job.time(*limit)
+    yield Figure("wall time, no limit", 1000 * free.seconds, "ms")
+    yield Figure("peak memory, no limit", free.peak_bytes / 1e6, "MB")
+    yield Figure("slowdown with 200MB", limited.seconds / free.seconds, "x", under=2)
+    yield Figure("peak memory with 200MB", limited.peak_bytes / 1e6, "MB", under=300)
+    yield Figure("output, the same bytes", same_bytes / 1e6, "MB")
+
+
+def second_thread(job: Job) -> Iterator[Figure]:
+    one, two = (job.time("--unordered", threads=threads).seconds for threads in (1, 2))
+    yield Figure("two threads against one", one / two, "x", at_least=1.8)
+    # By Amdahl's law. Waiting for memory counts as serial too.
+    yield Figure("serial share", 100 * max(0, 2 * two / one - 1), "%")
+
+
+CASES: dict[str, tuple[Callable[[Job], Iterator[Figure]], Input, str]] = {
+    "limits/tiny-csv": (start_up, inputs.ROWS_1000_CSV, queries.TOTALS.sql),
+    "limits/tiny-parquet": (start_up, inputs.ROWS_1000, queries.TOTALS.sql),
+    "limits/few-groups-csv": (peak_under(100), inputs.H2O_CSV, queries.TOTALS.sql),
+    "limits/few-groups-parquet": (peak_under(100), inputs.LINEITEM, queries.TPCH_1.sql),
+    "limits/10M-groups": (spilling, inputs.H2O, queries.H2O[10].sql),
+    "limits/1M-sketches": (peak_under(1000), inputs.TEN_A_KEY, SKETCHES),
+    "limits/threads-csv": (second_thread, inputs.STATIONS_CSV, queries.STATIONS.sql),
+    "limits/threads-parquet": (second_thread, inputs.H2O, queries.H2O[5].sql),
+    "limits/threads-shuffle": (second_thread, inputs.EVENTS, queries.p95("customer").sql),
+}
+
+
+class Limits:
+    name = "limits"
+
+    def cases(self) -> list[str]:
+        return list(CASES)
+
+    def prepare(self, store: Store, case: str) -> None:
+        store.path(CASES[case][1])
+
+    def run(self, settings: Settings, cases: list[str]) -> Report:
+        report = Report({"case": 20, "figure": 24, "measured": 12, "target": 16, "verdict": 8})
+        if settings.binary is None:
+            return report
+        for case in cases:
+            procedure, source, sql = CASES[case]
+            settings.store.warm(source)
+            job = Job(settings, settings.binary, sql.format(t=settings.store.literal(source)))
+            with report.noting_failure(case):
+                for figure in procedure(job):
+                    report.figures.setdefault(case, []).append(asdict(figure))
+                    report.add(case.partition("/")[2], *figure.cells())
+        return report
