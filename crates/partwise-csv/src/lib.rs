@@ -1,1 +1,31 @@
-//! A vectorised CSV reader with dialect detection, typed columns and splits.
+#![doc = include_str!("../README.md")]
+
+mod block;
+mod boundary;
+mod cells;
+mod column;
+mod error;
+mod guess;
+mod index;
+mod layout;
+mod level;
+mod options;
+mod reader;
+mod text;
+mod tokenizer;
+mod value;
+
+pub use block::Block;
+pub use column::{Column, ColumnBuilder, Values};
+pub use error::{Error, Place, Result};
+pub use guess::Guess;
+pub use layout::Layout;
+pub use options::{DecimalMark, Encoding, Options, Type};
+pub use reader::Reader;
+pub use text::Texts;
+
+/// The longest record that is read, in bytes.
+pub const MAX_RECORD_BYTES: usize = 16 << 20;
+
+/// The most columns that a table may have.
+pub const MAX_COLUMNS: usize = 100_000;

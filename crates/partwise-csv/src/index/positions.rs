@@ -1,0 +1,70 @@
+//! Turns bit masks into a list of positions, without a branch.
+#![allow(unsafe_code)]
+
+#[repr(align(32))]
+struct Offsets([[u32; 8]; 256]);
+
+/// For each byte, the numbers of its set bits, in order.
+static OFFSETS: Offsets = {
+    let mut table = [[0; 8]; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        let (mut rest, mut count) = (byte as u32, 0);
+        while rest != 0 {
+            table[byte][count] = rest.trailing_zeros();
+            rest &= rest - 1;
+            count += 1;
+        }
+        byte += 1;
+    }
+    Offsets(table)
+};
+
+/// Fills the spare capacity of a list.
+pub(super) struct Positions<'a> {
+    list: &'a mut Vec<u32>,
+    /// After the last position written. All of the list before it is initialised.
+    next: *mut u32,
+    /// The last place from which 64 more positions fit.
+    limit: *mut u32,
+}
+
+impl<'a> Positions<'a> {
+    /// Starts `list` again with `first`, and makes room for `masks` calls of `push`.
+    #[inline(always)]
+    pub(super) fn new(list: &'a mut Vec<u32>, first: u32, masks: usize) -> Self {
+        list.clear();
+        list.reserve(64 * (masks + 1) + 1);
+        list.push(first);
+        let next = list.as_mut_ptr().wrapping_add(1);
+        let limit = next.wrapping_add(64 * masks);
+        Self { list, next, limit }
+    }
+
+    /// Appends `start + i` for each set bit `i` of `mask`.
+    #[inline(always)]
+    pub(super) fn push(&mut self, start: u32, mask: u64) {
+        assert!(self.next <= self.limit);
+        let mut starts = [start; 8];
+        for byte in mask.to_le_bytes() {
+            let offsets = &OFFSETS.0[usize::from(byte)];
+            let eight: [u32; 8] = std::array::from_fn(|i| starts[i].wrapping_add(offsets[i]));
+            // SAFETY: 64 positions fitted at the assertion, and each of the eight steps writes
+            // eight and advances by at most eight, so past initialised positions only.
+            unsafe {
+                self.next.cast::<[u32; 8]>().write(eight);
+                self.next = self.next.add(byte.count_ones() as usize);
+            }
+            starts = std::array::from_fn(|i| starts[i].wrapping_add(8));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn finish(self) {
+        // SAFETY: `next` lies within the list's capacity, and all before it is initialised.
+        unsafe {
+            let length = self.next.offset_from_unsigned(self.list.as_ptr());
+            self.list.set_len(length);
+        }
+    }
+}
