@@ -5,12 +5,22 @@ mod exact;
 mod extremes;
 mod float;
 pub mod grouped;
+#[cfg(feature = "sketches")]
+pub mod hash;
 mod moments;
+mod position;
+#[cfg(feature = "sketches")]
+mod sketch;
 
 pub use count::Count;
 pub use exact::{ExactCovariance, ExactSum, ExactVariance, Number, Overflow};
 pub use extremes::{ArgExtreme, ArgMax, ArgMin, Extreme, Max, Min, Ordered};
 pub use moments::Moments;
+pub use position::Position;
+#[cfg(feature = "sketches")]
+pub use sketch::{
+    CountMin, DistinctCount, Distribution, Estimate, Frequent, OutOfRange, Quantiles, TopK,
+};
 
 /// A state that takes items one by one and combines with states built from other items.
 pub trait Summary: Clone + Send + Sync {

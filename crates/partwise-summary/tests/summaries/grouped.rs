@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use partwise_summary::grouped::{Covariances, Numbers, Sums, Table, Variances};
 use partwise_summary::{ExactSum, Number, Summary};
 
-use crate::values::Random;
+use crate::random::Random;
 
 enum Column {
     Floats(Vec<f64>),

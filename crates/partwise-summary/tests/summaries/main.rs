@@ -3,6 +3,11 @@
 mod exact;
 mod grouped;
 mod laws;
+#[cfg(feature = "sketches")]
+mod quantiles;
+mod random;
 mod simple;
+#[cfg(feature = "sketches")]
+mod sketches;
 mod truth;
 mod values;

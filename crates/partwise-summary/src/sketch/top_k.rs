@@ -1,0 +1,227 @@
+//! The most frequent values.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use hashbrown::HashTable;
+
+use super::seal::{Kind, Sealed, serde_by_seal};
+use super::{Estimate, OutOfRange, require_equal, require_within};
+use crate::hash::hash_text;
+use crate::{Mismatch, Summary};
+
+/// One of the most frequent items.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frequent {
+    /// Its bytes.
+    pub item: Vec<u8>,
+    /// How often it occurred. The bounds always hold.
+    pub count: Estimate<u64>,
+}
+
+/// The `k` most frequent byte strings, by the mergeable form of Misra-Gries (Agarwal et al. 2012).
+///
+/// With `c` the larger of 512 and `8 * k`, it is exact up to `2 * c` distinct items. Beyond, a
+/// count's bounds are at most `1 / c` of all items apart. The same updates and merges in the same
+/// order give the same answer everywhere.
+#[derive(Clone, Debug)]
+pub struct TopK {
+    k: usize,
+    /// No item without a counter occurred more often than this.
+    floor: u64,
+    counters: HashTable<Counter>,
+    /// The counters' items, end to end.
+    bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug)]
+struct Counter {
+    hash: u64,
+    place: Range<usize>,
+    /// Occurrences while the item had a counter: the low bound.
+    seen: u64,
+    /// How far the high bound is above the floor.
+    lead: u64,
+}
+
+impl TopK {
+    /// An empty sketch that answers with at most `k` items.
+    ///
+    /// # Errors
+    /// `k` is not from 1 to 1,000,000.
+    pub fn new(k: usize) -> Result<Self, OutOfRange> {
+        require_within("k", k, 1..=1_000_000)?;
+        Ok(Self {
+            k,
+            floor: 0,
+            counters: HashTable::new(),
+            bytes: Vec::new(),
+        })
+    }
+
+    /// Takes in `times` copies of `item`.
+    #[inline]
+    pub fn update_repeated(&mut self, item: &[u8], times: u64) {
+        if times > 0 {
+            self.add(hash_text(item), item, times, times);
+            self.purge_if_full();
+        }
+    }
+
+    /// Whether every item was counted, so that the list and its order are the true ones.
+    pub fn is_exact(&self) -> bool {
+        self.floor == 0
+    }
+
+    /// How many counters survive a purge.
+    #[inline]
+    fn capacity(&self) -> usize {
+        (8 * self.k).max(512)
+    }
+
+    fn item(&self, counter: &Counter) -> &[u8] {
+        &self.bytes[counter.place.clone()]
+    }
+
+    #[inline]
+    fn add(&mut self, hash: u64, item: &[u8], seen: u64, lead: u64) {
+        let bytes = &mut self.bytes;
+        let matches =
+            |counter: &Counter| counter.hash == hash && bytes[counter.place.clone()] == *item;
+        if let Some(counter) = self.counters.find_mut(hash, matches) {
+            counter.seen = counter.seen.saturating_add(seen);
+            counter.lead = counter.lead.saturating_add(lead);
+        } else {
+            let place = bytes.len()..bytes.len() + item.len();
+            bytes.extend_from_slice(item);
+            self.counters.insert_unique(
+                hash,
+                Counter {
+                    hash,
+                    place,
+                    seen,
+                    lead,
+                },
+                |counter| counter.hash,
+            );
+        }
+    }
+
+    #[inline]
+    fn purge_if_full(&mut self) {
+        if self.counters.len() > 2 * self.capacity() {
+            self.purge();
+        }
+    }
+
+    /// Keeps the leading counters, and raises the floor to the best of the others.
+    fn purge(&mut self) {
+        let capacity = self.capacity();
+        let mut counters: Vec<_> = self.counters.drain().collect();
+        let bytes = std::mem::take(&mut self.bytes);
+        let item = |counter: &Counter| &bytes[counter.place.clone()];
+        // Ties are settled by content, never by the layout of the table, which saving does not keep.
+        let (kept, best_dropped, _) = counters.select_nth_unstable_by(capacity, |left, right| {
+            let rank =
+                |counter: &Counter| u128::from(!counter.lead) << 64 | u128::from(counter.hash);
+            rank(left)
+                .cmp(&rank(right))
+                .then_with(|| item(left).cmp(item(right)))
+        });
+        self.floor = self.floor.saturating_add(best_dropped.lead);
+        self.bytes.reserve(bytes.len());
+        for counter in kept {
+            self.add(
+                counter.hash,
+                item(counter),
+                counter.seen,
+                counter.lead - best_dropped.lead,
+            );
+        }
+    }
+}
+
+impl Summary for TopK {
+    type Item = [u8];
+    /// From the most frequent; a tie puts the smaller bytes first.
+    type Answer = Vec<Frequent>;
+
+    #[inline]
+    fn update(&mut self, item: &[u8]) {
+        self.update_repeated(item, 1);
+    }
+
+    fn merge(&mut self, other: &Self) -> Result<(), Mismatch> {
+        require_equal("k", self.k, other.k)?;
+        self.floor = self.floor.saturating_add(other.floor);
+        for counter in &other.counters {
+            self.add(
+                counter.hash,
+                other.item(counter),
+                counter.seen,
+                counter.lead,
+            );
+        }
+        self.purge_if_full();
+        Ok(())
+    }
+
+    fn finish(&self) -> Vec<Frequent> {
+        let mut counters: Vec<_> = self.counters.iter().collect();
+        counters.sort_unstable_by_key(|counter| (Reverse(counter.seen), self.item(counter)));
+        let frequent = |counter: &&Counter| {
+            let (low, high) = (counter.seen, counter.lead.saturating_add(self.floor));
+            Frequent {
+                item: self.item(counter).to_vec(),
+                count: Estimate {
+                    value: low,
+                    low,
+                    high,
+                    is_exact: low == high,
+                },
+            }
+        };
+        counters.iter().take(self.k).map(frequent).collect()
+    }
+
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        self.counters.allocation_size() + self.bytes.capacity()
+    }
+}
+
+impl Sealed for TopK {
+    const KIND: Kind = Kind::TopK;
+    /// `k`, the floor, and each item with `seen` and `lead`, ascending.
+    type Body = (usize, u64, Vec<(Vec<u8>, u64, u64)>);
+
+    fn to_body(&self) -> Self::Body {
+        let mut counters: Vec<_> = self
+            .counters
+            .iter()
+            .map(|counter| (self.item(counter).to_vec(), counter.seen, counter.lead))
+            .collect();
+        counters.sort_unstable();
+        (self.k, self.floor, counters)
+    }
+
+    fn from_body((k, floor, counters): Self::Body) -> Option<Self> {
+        let mut sketch = Self {
+            floor,
+            ..Self::new(k).ok()?
+        };
+        let is_valid = counters.len() <= 2 * sketch.capacity()
+            && counters.is_sorted_by(|left, right| left.0 < right.0)
+            && counters
+                .iter()
+                .all(|&(_, seen, lead)| (lead.max(1)..=lead.saturating_add(floor)).contains(&seen));
+        is_valid.then(|| {
+            counters
+                .iter()
+                .for_each(|(item, seen, lead)| sketch.add(hash_text(item), item, *seen, *lead));
+            sketch
+        })
+    }
+}
+
+serde_by_seal!(TopK);
