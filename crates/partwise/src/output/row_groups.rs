@@ -1,0 +1,186 @@
+//! Cuts rows into groups whose ends depend on the rows alone, for the formats that store columns.
+//!
+//! A group is known only once its rows are in order, but encoding it is too slow for that serial
+//! step. So its columns wait as jobs, and workers take them up when they prepare later rows.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::SchemaRef;
+use partwise_query::{Batch, Schema};
+
+use super::{Destination, Encoder, Step, lock, unlocked};
+
+/// Long texts end a group early, which bounds memory and keeps offsets within 32 bits.
+const GROUP_TEXT_BYTES: usize = 16 << 20;
+
+/// Full groups that may wait for a worker before the serial step encodes the oldest itself.
+const WAITING_GROUPS: usize = 2;
+
+/// Encodes one whole column of a group.
+pub(super) type Encode<Chunk> = Box<dyn FnOnce(ArrayRef) -> io::Result<Chunk> + Send>;
+
+/// A file format made of groups of rows, each stored column by column.
+pub(super) trait Columnar<'a>: Send + Sized {
+    /// One encoded column of a group.
+    type Chunk: Send;
+
+    /// The rows of a full group.
+    const GROUP_ROWS: usize;
+
+    fn new(schema: SchemaRef, out: Destination<'a>) -> io::Result<Self>;
+
+    /// An encoder for each column of the next group.
+    fn encoders(&mut self) -> io::Result<Vec<Encode<Self::Chunk>>>;
+
+    fn write(&mut self, chunks: Vec<Self::Chunk>) -> io::Result<()>;
+
+    fn finish(self) -> io::Result<()>;
+}
+
+/// One column of a group, before or after encoding.
+struct Job<Chunk> {
+    to_do: Option<(Vec<ArrayRef>, Encode<Chunk>)>,
+    done: Option<io::Result<Chunk>>,
+}
+
+type SharedJob<Chunk> = Arc<Mutex<Job<Chunk>>>;
+
+impl<Chunk> Job<Chunk> {
+    fn run(&mut self) {
+        if let Some((pieces, encode)) = self.to_do.take() {
+            let pieces: Vec<_> = pieces.iter().map(AsRef::as_ref).collect();
+            let whole = arrow_select::concat::concat(&pieces).map_err(io::Error::other);
+            self.done = Some(whole.and_then(encode));
+        }
+    }
+}
+
+pub(super) struct RowGroups<'a, F: Columnar<'a>> {
+    schema: Schema,
+    unclaimed: Mutex<VecDeque<SharedJob<F::Chunk>>>,
+    ordered: Mutex<Ordered<'a, F>>,
+}
+
+/// What only the serial step touches.
+struct Ordered<'a, F: Columnar<'a>> {
+    file: F,
+    open: OpenGroup,
+    full: VecDeque<Vec<SharedJob<F::Chunk>>>,
+}
+
+#[derive(Default)]
+struct OpenGroup {
+    pieces: Vec<RecordBatch>,
+    rows: usize,
+    text_bytes: usize,
+}
+
+impl<'a, F: Columnar<'a>> RowGroups<'a, F> {
+    pub(super) fn new(schema: Schema, out: Destination<'a>) -> io::Result<Self> {
+        let ordered = Ordered {
+            file: F::new(schema.to_arrow(), out)?,
+            open: OpenGroup::default(),
+            full: VecDeque::new(),
+        };
+        Ok(Self {
+            schema,
+            unclaimed: Mutex::default(),
+            ordered: Mutex::new(ordered),
+        })
+    }
+
+    fn run_unclaimed(&self) {
+        let claim = || lock(&self.unclaimed).pop_front();
+        while let Some(job) = claim() {
+            lock(&job).run();
+        }
+    }
+
+    fn append(&self, mut rows: RecordBatch) -> io::Result<()> {
+        let ordered = &mut *lock(&self.ordered);
+        while rows.num_rows() > 0 {
+            rows = ordered.open.fill(&rows, F::GROUP_ROWS);
+            if ordered.open.rows == F::GROUP_ROWS || ordered.open.text_bytes >= GROUP_TEXT_BYTES {
+                let jobs = ordered.close_group()?;
+                lock(&self.unclaimed).extend(jobs);
+                ordered.write_until(WAITING_GROUPS)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl OpenGroup {
+    /// Takes the first of `rows`, up to the one that fills the group, and returns the others.
+    fn fill(&mut self, rows: &RecordBatch, group_rows: usize) -> RecordBatch {
+        let texts = rows.columns().iter();
+        let offsets: Vec<_> = texts
+            .filter_map(|column| Some(column.as_string_opt::<i32>()?.value_offsets()))
+            .collect();
+        let text_bytes = |rows: usize| {
+            let each = offsets.iter().map(|ends| (ends[rows] - ends[0]) as usize);
+            self.text_bytes + each.sum::<usize>()
+        };
+        let mut taken = rows.num_rows().min(group_rows - self.rows);
+        if text_bytes(taken) >= GROUP_TEXT_BYTES {
+            let filling = (1..taken).find(|&rows| text_bytes(rows) >= GROUP_TEXT_BYTES);
+            taken = filling.unwrap_or(taken);
+        }
+        self.text_bytes = text_bytes(taken);
+        self.rows += taken;
+        self.pieces.push(rows.slice(0, taken));
+        rows.slice(taken, rows.num_rows() - taken)
+    }
+}
+
+impl<'a, F: Columnar<'a>> Ordered<'a, F> {
+    fn close_group(&mut self) -> io::Result<Vec<SharedJob<F::Chunk>>> {
+        let pieces = std::mem::take(&mut self.open).pieces;
+        let job = |(at, encode)| {
+            let column = pieces.iter().map(|piece| piece.column(at).clone());
+            Arc::new(Mutex::new(Job {
+                to_do: Some((column.collect(), encode)),
+                done: None,
+            }))
+        };
+        let encoders = self.file.encoders()?.into_iter();
+        let jobs: Vec<_> = encoders.enumerate().map(job).collect();
+        self.full.push_back(jobs.clone());
+        Ok(jobs)
+    }
+
+    /// Writes the oldest groups until only `left` remain.
+    fn write_until(&mut self, left: usize) -> io::Result<()> {
+        let due = self.full.len().saturating_sub(left);
+        for group in self.full.drain(..due) {
+            let chunks = group.iter().map(|job| {
+                let mut job = lock(job);
+                job.run();
+                job.done.take().expect("a column is written once")
+            });
+            self.file.write(chunks.collect::<io::Result<_>>()?)?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a, F: Columnar<'a>> Encoder for RowGroups<'a, F> {
+    fn prepare(&self, rows: Batch) -> io::Result<Step<'_>> {
+        self.run_unclaimed();
+        let rows = rows.to_arrow(&self.schema).map_err(io::Error::other)?;
+        Ok(Box::new(move || self.append(rows)))
+    }
+
+    fn finish(self: Box<Self>) -> io::Result<()> {
+        let mut ordered = unlocked(self.ordered);
+        if ordered.open.rows > 0 {
+            ordered.close_group()?;
+        }
+        ordered.write_until(0)?;
+        ordered.file.finish()
+    }
+}
