@@ -8,9 +8,10 @@ use arrow_array::{
     Array, BooleanArray, Decimal128Array, DictionaryArray, Float64Array, Int32Array, Int64Array,
     StringViewArray, UInt32Array,
 };
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
-use arrow_select::filter::FilterPredicate;
+use arrow_select::filter::{FilterBuilder, FilterPredicate};
+use serde::{Deserialize, Serialize};
 
 use crate::{Type, Value};
 
@@ -175,6 +176,14 @@ impl Column {
         }
     }
 
+    /// The same values, keeping no text alive but their own.
+    pub fn compact(&self) -> Self {
+        match self.flatten() {
+            Self::Text(text) if !text.data_buffers().is_empty() => Self::Text(text.gc()),
+            flat => flat,
+        }
+    }
+
     /// The same values, with 64-bit integers held in 128.
     pub fn widen(&self) -> Self {
         match self {
@@ -193,7 +202,7 @@ impl Column {
 }
 
 /// Some rows of a table.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Batch {
     /// How many rows, which matters when no column was asked for.
     pub rows: usize,
@@ -243,6 +252,18 @@ impl Batch {
     /// The rows that `keep` selects.
     pub fn filter(&self, keep: &FilterPredicate) -> Self {
         self.map(keep.count(), |column| column.filter(keep))
+    }
+
+    /// The rows whose bit in `keep` is set.
+    pub fn select(&self, keep: BooleanBuffer) -> Self {
+        if keep.count_set_bits() == self.rows {
+            return self.clone();
+        }
+        let mut predicate = FilterBuilder::new(&BooleanArray::new(keep, None));
+        if self.present().count() > 1 {
+            predicate = predicate.optimize();
+        }
+        self.filter(&predicate.build())
     }
 
     /// One or more batches with the same columns, end to end.

@@ -122,7 +122,7 @@ pub trait Split: Send {
 }
 
 /// What leaves a source.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Piece {
     /// Rows with the columns of [`Request::columns_needed`].
     Rows(Batch),

@@ -1,9 +1,19 @@
 //! Aggregates, the states behind them, and partials: states by key.
+//!
+//! An [`Aggregation`] says what is asked. Its [`Recipe`] lists the [`Grouping`]s that answer it.
+//! Rows and other partials go into a [`GroupTable`], and [`Partials`] come out.
 
+mod accumulator;
+mod exact;
+mod extremes;
 mod function;
+mod partials;
+mod recipe;
+mod states;
+mod table;
 
 pub use function::{Aggregate, Aggregation, Approximation, Bound, Function};
-
-/// Unfinished summaries by key.
-#[derive(Debug)]
-pub struct Partials {}
+pub use partials::Partials;
+pub use recipe::{Grouping, Kind, Recipe, State};
+pub use states::States;
+pub use table::GroupTable;

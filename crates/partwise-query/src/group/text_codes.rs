@@ -1,0 +1,160 @@
+//! Dense codes for text.
+
+use std::sync::Arc;
+
+use ahash::RandomState;
+use arrow_array::builder::make_view;
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, StringViewArray, UInt32Array};
+use arrow_buffer::Buffer;
+
+use super::NONE;
+use super::hashed_codes::HashedCodes;
+
+/// Arrow keeps text of up to this many bytes inside its view, padded with zeros.
+pub(super) const INLINE_BYTES: u32 = 12;
+/// A view's offset has 32 bits, so long text goes into blocks well below that.
+const BLOCK_BYTES: usize = 1 << 30;
+
+/// Short text is its own key. Long text is keyed by length, prefix and hash, then compared.
+pub(super) struct TextCodes {
+    table: HashedCodes<u128>,
+    hasher: RandomState,
+    /// By code, for long text: its block and its offset there.
+    places: Vec<(u32, u32)>,
+    blocks: Vec<Vec<u8>>,
+    keys: Vec<u128>,
+    long_rows: Vec<u32>,
+    /// The last dictionary seen, and the code of each of its entries that a row has used.
+    dictionary: Option<ArrayRef>,
+    entry_codes: Vec<u32>,
+}
+
+impl TextCodes {
+    pub(super) fn new() -> Self {
+        Self {
+            table: HashedCodes::new(Vec::new()),
+            hasher: RandomState::new(),
+            places: Vec::new(),
+            blocks: Vec::new(),
+            keys: Vec::new(),
+            long_rows: Vec::new(),
+            dictionary: None,
+            entry_codes: Vec::new(),
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.table.keys.len()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let text: usize = self.blocks.iter().map(Vec::capacity).sum();
+        self.table.bytes() + self.places.capacity() * 8 + text
+    }
+
+    pub(super) fn encode(&mut self, text: &StringViewArray, codes: &mut [u32]) {
+        let views = &text.views()[..];
+        if text.data_buffers().is_empty() {
+            return self.table.encode(views, codes);
+        }
+        let mut long_rows = std::mem::take(&mut self.long_rows);
+        long_rows.resize(views.len(), 0);
+        let mut long_count = 0;
+        for (row, view) in views.iter().enumerate() {
+            long_rows[long_count] = row as u32;
+            long_count += usize::from(*view as u32 > INLINE_BYTES);
+        }
+        let long = || long_rows[..long_count].iter().map(|&row| row as usize);
+        self.keys.clear();
+        self.keys.extend_from_slice(views);
+        for row in long() {
+            let hash = self.hasher.hash_one(text.value(row).as_bytes());
+            self.keys[row] = u128::from(hash) << 64 | u128::from(views[row] as u64);
+        }
+        self.table.encode(&self.keys, codes);
+        for row in long() {
+            let mut key = self.keys[row];
+            // Unequal text under one hash moves on to the next hash.
+            while !self.claim(codes[row], text.value(row).as_bytes()) {
+                key = key.wrapping_add(1 << 64);
+                codes[row] = self.table.code_of(key);
+            }
+        }
+        self.long_rows = long_rows;
+    }
+
+    /// Whether `code` stands for `text`, which it comes to do if it is new.
+    #[inline]
+    fn claim(&mut self, code: u32, text: &[u8]) -> bool {
+        match self.places.get(code as usize) {
+            Some(&(block, offset)) if block != NONE => {
+                &self.blocks[block as usize][offset as usize..][..text.len()] == text
+            }
+            _ => {
+                if self.blocks.last().is_none_or(|block| block.len() > BLOCK_BYTES) {
+                    self.blocks.push(Vec::new());
+                }
+                let block = self.blocks.len() - 1;
+                self.places.resize(self.table.keys.len(), (NONE, 0));
+                self.places[code as usize] = (block as u32, self.blocks[block].len() as u32);
+                self.blocks[block].extend_from_slice(text);
+                true
+            }
+        }
+    }
+
+    /// Looks an entry up when a row first uses it: one that no row uses must not become a group.
+    pub(super) fn encode_entries(&mut self, dictionary: &ArrayRef, entries: &[i32], codes: &mut [u32]) {
+        if !self.dictionary.as_ref().is_some_and(|known| Arc::ptr_eq(known, dictionary)) {
+            self.dictionary = Some(dictionary.clone());
+            self.entry_codes.clear();
+            self.entry_codes.resize(dictionary.len(), NONE);
+        }
+        if self.translate(entries, codes) {
+            return;
+        }
+        let mut new_entries = vec![0; entries.len()];
+        let mut count = 0;
+        for &entry in entries {
+            let code = &mut self.entry_codes[entry as usize];
+            let is_new = *code == NONE;
+            new_entries[count] = entry as u32;
+            count += usize::from(is_new);
+            // Any other value keeps a second row from listing the entry again.
+            *code -= u32::from(is_new);
+        }
+        new_entries.truncate(count);
+        let new_entries = UInt32Array::from(new_entries);
+        let text = arrow_select::take::take(dictionary, &new_entries, None)
+            .expect("entries are within their dictionary");
+        self.encode(text.as_string_view(), &mut codes[..count]);
+        for (&entry, &code) in new_entries.values().iter().zip(codes.iter()) {
+            self.entry_codes[entry as usize] = code;
+        }
+        self.translate(entries, codes);
+    }
+
+    /// False if some entry has no code yet.
+    fn translate(&self, entries: &[i32], codes: &mut [u32]) -> bool {
+        let mut highest = 0;
+        for (&entry, code) in entries.iter().zip(codes) {
+            *code = self.entry_codes[entry as usize];
+            highest |= *code;
+        }
+        highest != NONE
+    }
+
+    /// By code.
+    pub(super) fn into_values(self) -> StringViewArray {
+        let mut views = self.table.keys;
+        for (view, &(block, offset)) in views.iter_mut().zip(&self.places) {
+            if block != NONE {
+                let text = &self.blocks[block as usize][offset as usize..][..*view as u32 as usize];
+                *view = make_view(text, block, offset);
+            }
+        }
+        let blocks: Vec<_> = self.blocks.into_iter().map(Buffer::from_vec).collect();
+        StringViewArray::new(views.into(), blocks, None)
+    }
+}

@@ -1,0 +1,59 @@
+//! Deals rows out to partitions.
+
+use arrow_array::UInt32Array;
+
+use crate::Batch;
+
+/// Which partition each of some rows goes to.
+#[derive(Clone, Debug)]
+pub struct Routing {
+    partition_of_row: Vec<u32>,
+    sizes: Vec<usize>,
+}
+
+impl Routing {
+    /// # Panics
+    /// If a row's partition is not below `partitions`.
+    pub fn new(partition_of_row: Vec<u32>, partitions: usize) -> Self {
+        let mut sizes = vec![0; partitions];
+        for &partition in &partition_of_row {
+            sizes[partition as usize] += 1;
+        }
+        Self { partition_of_row, sizes }
+    }
+
+    /// Spreads rows over `partitions` by the high bits of their hashes.
+    pub fn by_hash(hashes: &[u64], partitions: usize) -> Self {
+        let scale = |&hash: &u64| (((hash >> 32) * partitions as u64) >> 32) as u32;
+        Self::new(hashes.iter().map(scale).collect(), partitions)
+    }
+
+    /// How many rows each partition gets.
+    pub fn sizes(&self) -> &[usize] {
+        &self.sizes
+    }
+
+    /// Each partition's items, in their old order.
+    pub fn deal<T>(&self, items: impl IntoIterator<Item = T>) -> Vec<Vec<T>> {
+        let mut dealt: Vec<_> = self.sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
+        for (item, &partition) in items.into_iter().zip(&self.partition_of_row) {
+            dealt[partition as usize].push(item);
+        }
+        dealt
+    }
+
+    /// Each partition's rows, in their old order. The parts share no memory, so each is freed alone.
+    pub fn deal_rows(&self, batch: &Batch) -> Vec<Batch> {
+        let positions = self.deal(0..batch.rows as u32);
+        let positions: Vec<_> = positions.into_iter().map(UInt32Array::from).collect();
+        let empty = |&rows| Batch { rows, columns: Vec::with_capacity(batch.columns.len()) };
+        let mut parts: Vec<_> = self.sizes.iter().map(empty).collect();
+        // One column at a time, so that it stays in cache for all partitions.
+        for column in &batch.columns {
+            for (part, positions) in parts.iter_mut().zip(&positions) {
+                part.columns.push(column.as_ref().map(|column| column.take(positions).compact()));
+            }
+        }
+        parts
+    }
+}
