@@ -1,1 +1,24 @@
-//! Partitioning, grouping, shuffle and spill on rayon, with the work counted.
+#![doc = include_str!("../README.md")]
+
+mod aggregate;
+mod answer;
+mod engine;
+mod job;
+mod key_shuffle;
+mod progress;
+mod ranks;
+mod receipt;
+mod reducer;
+mod scan;
+mod settings;
+mod shuffle;
+mod sort;
+mod stash;
+mod stream;
+mod subquery;
+mod writer;
+
+pub use engine::Engine;
+pub use progress::Progress;
+pub use receipt::{Receipt, ReceiptUnits};
+pub use settings::{Settings, Thresholds};

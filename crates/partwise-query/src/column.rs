@@ -266,6 +266,19 @@ impl Batch {
         self.filter(&predicate.build())
     }
 
+    /// The same rows, keeping no text alive but their own.
+    pub fn compact(&self) -> Self {
+        self.map(self.rows, Column::compact)
+    }
+
+    /// The same rows with no columns but those at `positions`, which ascend.
+    pub fn only(mut self, positions: &[usize]) -> Self {
+        for (position, column) in self.columns.iter_mut().enumerate() {
+            column.take_if(|_| positions.binary_search(&position).is_err());
+        }
+        self
+    }
+
     /// One or more batches with the same columns, end to end.
     pub fn concat(parts: &[Self]) -> Self {
         let join = |position| Column::concat(parts.iter().map(|part| part.column(position)));

@@ -7,7 +7,10 @@ use serde_bytes::Bytes;
 
 use crate::Column;
 
-const _: () = assert!(cfg!(target_endian = "little"), "values are saved as they lie in memory");
+const _: () = assert!(
+    cfg!(target_endian = "little"),
+    "values are saved as they lie in memory"
+);
 
 #[derive(Serialize, Deserialize)]
 enum Layout {
@@ -39,7 +42,11 @@ impl Serialize for Column {
             Self::Int(array) => (Layout::Int, array.values().inner().clone(), &[][..]),
             Self::Wide(array) => (Layout::Wide, array.values().inner().clone(), &[][..]),
             Self::Float(array) => (Layout::Float, array.values().inner().clone(), &[][..]),
-            Self::Text(array) => (Layout::Text, array.views().inner().clone(), &array.data_buffers()[..]),
+            Self::Text(array) => (
+                Layout::Text,
+                array.views().inner().clone(),
+                &array.data_buffers()[..],
+            ),
             Self::Dictionary(_) => unreachable!("a compact column is flat"),
         };
         let validity = column.nulls().map(|nulls| nulls.inner().sliced());
@@ -56,7 +63,9 @@ impl Serialize for Column {
 
 impl<'de> Deserialize<'de> for Column {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Encoded::deserialize(deserializer)?.decode().ok_or_else(|| de::Error::custom("a damaged column"))
+        Encoded::deserialize(deserializer)?
+            .decode()
+            .ok_or_else(|| de::Error::custom("a damaged column"))
     }
 }
 
@@ -72,14 +81,19 @@ impl Encoded<'_> {
             Layout::Wide => Column::Wide(PrimitiveArray::new(self.scalars()?, nulls)),
             Layout::Float => Column::Float(PrimitiveArray::new(self.scalars()?, nulls)),
             Layout::Text => {
-                let text: Vec<_> = self.text.iter().map(|block| Buffer::from(&block[..])).collect();
+                let text: Vec<_> = self
+                    .text
+                    .iter()
+                    .map(|block| Buffer::from(&block[..]))
+                    .collect();
                 Column::Text(StringViewArray::try_new(self.scalars()?, text, nulls).ok()?)
             }
         })
     }
 
     fn bits(&self, bytes: &[u8]) -> Option<BooleanBuffer> {
-        (bytes.len() >= self.rows.div_ceil(8)).then(|| BooleanBuffer::new(bytes.into(), 0, self.rows))
+        (bytes.len() >= self.rows.div_ceil(8))
+            .then(|| BooleanBuffer::new(bytes.into(), 0, self.rows))
     }
 
     fn scalars<T: ArrowNativeType>(&self) -> Option<ScalarBuffer<T>> {

@@ -1,11 +1,12 @@
 //! A checked query, ready to run.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::Schema;
 use crate::aggregate::Aggregation;
 use crate::expr::Expr;
-use crate::source::Source;
+use crate::source::{Push, Request, Source};
+use crate::{Schema, Type};
 
 /// One level of a query: scan, filter, aggregate, filter again, compute, sort, cut.
 ///
@@ -31,6 +32,49 @@ pub struct Plan {
     pub offset: u64,
     /// The most rows to give.
     pub limit: Option<u64>,
+}
+
+impl Plan {
+    /// The input's columns to ask for, ascending: those used after filtering, or below
+    /// [`Push::Columns`] all that can be read.
+    pub fn columns_to_request(&self, push: Push) -> Vec<usize> {
+        if push < Push::Columns {
+            let fields = &self.input.schema().fields;
+            return (0..fields.len())
+                .filter(|&at| fields[at].ty != Type::Unsupported)
+                .collect();
+        }
+        let users: Vec<&Expr> = match &self.aggregation {
+            Some(Aggregation { keys, aggregates }) => {
+                let inputs = aggregates
+                    .iter()
+                    .flat_map(|call| call.arguments.iter().chain(&call.filter));
+                keys.iter().chain(inputs).collect()
+            }
+            None => self
+                .outputs
+                .iter()
+                .chain(self.order.iter().map(|key| &key.expr))
+                .collect(),
+        };
+        let columns: BTreeSet<_> = users.into_iter().flat_map(Expr::columns).collect();
+        columns.into_iter().collect()
+    }
+
+    /// What the plan asks of its input, given its [`Plan::columns_to_request`].
+    pub fn request<'a>(&'a self, columns: &'a [usize], push: Push) -> Request<'a> {
+        Request {
+            schema: self.input.schema(),
+            columns,
+            filters: if push == Push::None {
+                &[]
+            } else {
+                &self.filters
+            },
+            aggregation: self.aggregation.as_ref(),
+            push,
+        }
+    }
 }
 
 /// What `FROM` names.

@@ -19,7 +19,10 @@ impl Routing {
         for &partition in &partition_of_row {
             sizes[partition as usize] += 1;
         }
-        Self { partition_of_row, sizes }
+        Self {
+            partition_of_row,
+            sizes,
+        }
     }
 
     /// Spreads rows over `partitions` by the high bits of their hashes.
@@ -35,7 +38,11 @@ impl Routing {
 
     /// Each partition's items, in their old order.
     pub fn deal<T>(&self, items: impl IntoIterator<Item = T>) -> Vec<Vec<T>> {
-        let mut dealt: Vec<_> = self.sizes.iter().map(|&size| Vec::with_capacity(size)).collect();
+        let mut dealt: Vec<_> = self
+            .sizes
+            .iter()
+            .map(|&size| Vec::with_capacity(size))
+            .collect();
         for (item, &partition) in items.into_iter().zip(&self.partition_of_row) {
             dealt[partition as usize].push(item);
         }
@@ -46,12 +53,19 @@ impl Routing {
     pub fn deal_rows(&self, batch: &Batch) -> Vec<Batch> {
         let positions = self.deal(0..batch.rows as u32);
         let positions: Vec<_> = positions.into_iter().map(UInt32Array::from).collect();
-        let empty = |&rows| Batch { rows, columns: Vec::with_capacity(batch.columns.len()) };
+        let empty = |&rows| Batch {
+            rows,
+            columns: Vec::with_capacity(batch.columns.len()),
+        };
         let mut parts: Vec<_> = self.sizes.iter().map(empty).collect();
         // One column at a time, so that it stays in cache for all partitions.
         for column in &batch.columns {
             for (part, positions) in parts.iter_mut().zip(&positions) {
-                part.columns.push(column.as_ref().map(|column| column.take(positions).compact()));
+                part.columns.push(
+                    column
+                        .as_ref()
+                        .map(|column| column.take(positions).compact()),
+                );
             }
         }
         parts

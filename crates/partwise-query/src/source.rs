@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregation, Approximation, Partials};
 use crate::expr::Expr;
-use crate::{Batch, Result, Schema};
+use crate::{Batch, Result, Routing, Schema};
 
 /// A table that can be read in splits.
 pub trait Source: Send + Sync {
@@ -128,6 +128,40 @@ pub enum Piece {
     Rows(Batch),
     /// Partials of the request's aggregation. A key may occur more than once.
     Partials(Partials),
+}
+
+impl Piece {
+    /// The rows, or the keys of the partials.
+    pub fn keys(&self) -> &Batch {
+        match self {
+            Self::Rows(rows) => rows,
+            Self::Partials(partials) => &partials.keys,
+        }
+    }
+
+    /// The memory held.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Rows(rows) => rows.bytes(),
+            Self::Partials(partials) => partials.bytes(),
+        }
+    }
+
+    /// Each partition's share.
+    pub fn deal(self, routing: &Routing) -> Vec<Self> {
+        match self {
+            Self::Rows(rows) => routing
+                .deal_rows(&rows)
+                .into_iter()
+                .map(Self::Rows)
+                .collect(),
+            Self::Partials(partials) => partials
+                .deal(routing)
+                .into_iter()
+                .map(Self::Partials)
+                .collect(),
+        }
+    }
 }
 
 /// What a scan did. A figure that the source cannot know is `None`.

@@ -1,7 +1,7 @@
 //! Summaries by group number, while they still take in rows.
 
-use partwise_summary::grouped::{Covariances, Sums, Variances};
 use partwise_summary::Count;
+use partwise_summary::grouped::{Covariances, Sums, Variances};
 
 use super::exact::ExactTable;
 use super::extremes;
@@ -51,7 +51,12 @@ pub(super) struct Each<S> {
 
 impl<S: Feeding> Each<S> {
     pub(super) fn boxed(form: Form, empty: S) -> Box<dyn Accumulator> {
-        Box::new(Self { form, empty, summaries: Vec::new(), heap_bytes: 0 })
+        Box::new(Self {
+            form,
+            empty,
+            summaries: Vec::new(),
+            heap_bytes: 0,
+        })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -85,7 +90,10 @@ impl<S: Feeding> Accumulator for Each<S> {
     fn resize(&mut self, groups: usize) {
         let known = self.summaries.len();
         self.summaries.resize(groups, self.empty.clone());
-        self.heap_bytes += self.summaries[known..].iter().map(S::heap_bytes).sum::<usize>();
+        self.heap_bytes += self.summaries[known..]
+            .iter()
+            .map(S::heap_bytes)
+            .sum::<usize>();
     }
 
     fn update(&mut self, groups: &[u32], arguments: &[Column]) {

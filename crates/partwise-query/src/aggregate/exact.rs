@@ -11,7 +11,9 @@ use crate::{Column, Error, Result, Type};
 impl Feeding for Count {
     fn feed(each: &mut Each<Self>, groups: &[u32], _: &[Column]) {
         if each.len() == 1 {
-            each.for_each(&[0], [groups.len()], |count, rows| count.update_repeated(&(), rows as u64));
+            each.for_each(&[0], [groups.len()], |count, rows| {
+                count.update_repeated(&(), rows as u64)
+            });
         } else {
             each.for_each(groups, groups, |count, _| count.update(&()));
         }
@@ -20,7 +22,13 @@ impl Feeding for Count {
 
 impl Answering for Count {
     fn answers(counts: &[Self], _: &Function, _: &[Type]) -> Result<Column> {
-        Ok(Column::Int(counts.iter().map(|count| count.finish() as i64).collect::<Vec<_>>().into()))
+        Ok(Column::Int(
+            counts
+                .iter()
+                .map(|count| count.finish() as i64)
+                .collect::<Vec<_>>()
+                .into(),
+        ))
     }
 }
 
@@ -33,7 +41,11 @@ pub(super) struct ExactTable<T> {
 
 impl<T: Table<Summary: Answering> + 'static> ExactTable<T> {
     pub(super) fn boxed(form: Form) -> Box<dyn Accumulator> {
-        Box::new(Self { form, groups: 0, table: T::default() })
+        Box::new(Self {
+            form,
+            groups: 0,
+            table: T::default(),
+        })
     }
 }
 
@@ -77,9 +89,17 @@ impl Answering for ExactSum {
     }
 }
 
-fn sum_answers<'a>(sums: impl Iterator<Item = &'a ExactSum>, function: &Function, ty: Type) -> Result<Column> {
+fn sum_answers<'a>(
+    sums: impl Iterator<Item = &'a ExactSum>,
+    function: &Function,
+    ty: Type,
+) -> Result<Column> {
     Ok(match function {
-        Function::Count => Column::Int(sums.map(|sum| sum.count() as i64).collect::<Vec<_>>().into()),
+        Function::Count => Column::Int(
+            sums.map(|sum| sum.count() as i64)
+                .collect::<Vec<_>>()
+                .into(),
+        ),
         Function::Avg => Column::Float(sums.map(|sum| sum.mean(ty.scale().into())).collect()),
         _ if ty == Type::Float => Column::Float(sums.map(ExactSum::sum).collect()),
         _ => {
@@ -98,7 +118,12 @@ impl Answering for ExactVariance {
             Function::StddevPop => Self::stddev_pop,
             _ => return sum_answers(states.iter().map(Self::total), function, types[0]),
         };
-        Ok(Column::Float(states.iter().map(|state| answer(state, types[0].scale().into())).collect()))
+        Ok(Column::Float(
+            states
+                .iter()
+                .map(|state| answer(state, types[0].scale().into()))
+                .collect(),
+        ))
     }
 }
 

@@ -25,7 +25,9 @@ impl Cell for i64 {
     }
 
     fn cells(prepared: &Column) -> impl Iterator<Item = &Self> {
-        let Column::Int(array) = prepared else { unreachable!("prepared as integers") };
+        let Column::Int(array) = prepared else {
+            unreachable!("prepared as integers")
+        };
         array.values().iter()
     }
 
@@ -43,7 +45,9 @@ impl Cell for i128 {
     }
 
     fn cells(prepared: &Column) -> impl Iterator<Item = &Self> {
-        let Column::Wide(array) = prepared else { unreachable!("prepared as wide integers") };
+        let Column::Wide(array) = prepared else {
+            unreachable!("prepared as wide integers")
+        };
         array.values().iter()
     }
 
@@ -58,7 +62,9 @@ impl Cell for f64 {
     }
 
     fn cells(prepared: &Column) -> impl Iterator<Item = &Self> {
-        let Column::Float(array) = prepared else { unreachable!("a float column") };
+        let Column::Float(array) = prepared else {
+            unreachable!("a float column")
+        };
         array.values().iter()
     }
 
@@ -73,7 +79,9 @@ impl Cell for String {
     }
 
     fn cells(prepared: &Column) -> impl Iterator<Item = &str> {
-        let Column::Text(array) = prepared else { unreachable!("prepared as flat text") };
+        let Column::Text(array) = prepared else {
+            unreachable!("prepared as flat text")
+        };
         (0..prepared.len()).map(|row| array.value(row))
     }
 
@@ -86,10 +94,22 @@ impl Cell for String {
 macro_rules! with_cell {
     ($ty:expr, $cell:ident => $body:expr) => {
         match $ty {
-            Type::Decimal(_) => { type $cell = i128; $body }
-            Type::Float => { type $cell = f64; $body }
-            Type::Text | Type::Json => { type $cell = String; $body }
-            _ => { type $cell = i64; $body }
+            Type::Decimal(_) => {
+                type $cell = i128;
+                $body
+            }
+            Type::Float => {
+                type $cell = f64;
+                $body
+            }
+            Type::Text | Type::Json => {
+                type $cell = String;
+                $body
+            }
+            _ => {
+                type $cell = i64;
+                $body
+            }
         }
     };
 }
@@ -120,12 +140,17 @@ impl<A: Cell, V: Cell, const LARGEST: bool> Feeding for ArgExtreme<A, V, LARGEST
     fn feed(each: &mut Each<Self>, groups: &[u32], arguments: &[Column]) {
         let (arguments, values) = (A::prepare(&arguments[0]), V::prepare(&arguments[1]));
         let pairs = A::cells(&arguments).zip(V::cells(&values));
-        each.for_each(groups, pairs, |state, (argument, value)| state.observe(argument, value));
+        each.for_each(groups, pairs, |state, (argument, value)| {
+            state.observe(argument, value)
+        });
     }
 }
 
 impl<A: Cell, V: Cell, const LARGEST: bool> Answering for ArgExtreme<A, V, LARGEST> {
     fn answers(states: &[Self], _: &Function, types: &[Type]) -> Result<Column> {
-        Ok(A::column(states.iter().map(|state| Some(state.best()?.0)), types[0]))
+        Ok(A::column(
+            states.iter().map(|state| Some(state.best()?.0)),
+            types[0],
+        ))
     }
 }

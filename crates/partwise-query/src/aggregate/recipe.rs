@@ -101,14 +101,19 @@ impl Kind {
     /// Whether a state of this kind answers all that one of `other` does.
     pub fn covers(self, other: Self) -> bool {
         self == other
-            || matches!((self, other), (Self::Variance, Self::Sum | Self::Count) | (Self::Sum, Self::Count))
+            || matches!(
+                (self, other),
+                (Self::Variance, Self::Sum | Self::Count) | (Self::Sum, Self::Count)
+            )
     }
 }
 
 impl State {
     /// Whether this state answers all that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
-        self.kind.covers(other.kind) && self.arguments == other.arguments && self.filter == other.filter
+        self.kind.covers(other.kind)
+            && self.arguments == other.arguments
+            && self.filter == other.filter
     }
 }
 
@@ -117,7 +122,11 @@ impl Aggregation {
     pub fn recipe(&self) -> Recipe {
         let state_of = |aggregate: &Aggregate| {
             let (arguments, filter) = (aggregate.arguments.clone(), aggregate.filter.clone());
-            Kind::of(&aggregate.function).map(|kind| State { kind, arguments, filter })
+            Kind::of(&aggregate.function).map(|kind| State {
+                kind,
+                arguments,
+                filter,
+            })
         };
         let mut states: Vec<State> = Vec::new();
         for state in self.aggregates.iter().filter_map(state_of) {
@@ -126,25 +135,66 @@ impl Aggregation {
                 states.push(state);
             }
         }
-        let mut groupings = vec![Grouping { keys: self.keys.clone(), states, filters: Vec::new(), ranks: false }];
-        let places = self.aggregates.iter().map(|aggregate| match state_of(aggregate) {
-            Some(state) => {
-                let covering = groupings[0].states.iter().position(|kept| kept.covers(&state));
-                (0, covering.expect("every state was kept or is covered"))
-            }
-            None => (position_or_push(&mut groupings, self.value_grouping(aggregate)), 0),
-        });
-        Recipe { places: places.collect(), groupings }
+        let mut groupings = vec![Grouping {
+            keys: self.keys.clone(),
+            states,
+            filters: Vec::new(),
+            ranks: false,
+        }];
+        let places = self
+            .aggregates
+            .iter()
+            .map(|aggregate| match state_of(aggregate) {
+                Some(state) => {
+                    let covering = groupings[0]
+                        .states
+                        .iter()
+                        .position(|kept| kept.covers(&state));
+                    (0, covering.expect("every state was kept or is covered"))
+                }
+                None => (
+                    position_or_push(&mut groupings, self.value_grouping(aggregate)),
+                    0,
+                ),
+            });
+        Recipe {
+            places: places.collect(),
+            groupings,
+        }
     }
 
     fn value_grouping(&self, aggregate: &Aggregate) -> Grouping {
-        let condition = |op, argument| Expr { op, arguments: vec![argument], ty: Type::Bool };
-        let has_value = condition(Op::Not, condition(Op::IsNull, aggregate.arguments[0].clone()));
+        let condition = |op, argument| Expr {
+            op,
+            arguments: vec![argument],
+            ty: Type::Bool,
+        };
+        let has_value = condition(
+            Op::Not,
+            condition(Op::IsNull, aggregate.arguments[0].clone()),
+        );
         Grouping {
-            keys: self.keys.iter().chain(&aggregate.arguments).cloned().collect(),
-            states: vec![State { kind: Kind::Count, arguments: Vec::new(), filter: None }],
-            filters: aggregate.filter.iter().cloned().chain([has_value]).collect(),
-            ranks: matches!(aggregate.function, Function::QuantileCont(_) | Function::QuantileDisc(_)),
+            keys: self
+                .keys
+                .iter()
+                .chain(&aggregate.arguments)
+                .cloned()
+                .collect(),
+            states: vec![State {
+                kind: Kind::Count,
+                arguments: Vec::new(),
+                filter: None,
+            }],
+            filters: aggregate
+                .filter
+                .iter()
+                .cloned()
+                .chain([has_value])
+                .collect(),
+            ranks: matches!(
+                aggregate.function,
+                Function::QuantileCont(_) | Function::QuantileDisc(_)
+            ),
         }
     }
 }
@@ -152,14 +202,20 @@ impl Aggregation {
 impl Grouping {
     /// Whether some state can change with the order of rows and merges.
     pub fn depends_on_order(&self) -> bool {
-        self.states.iter().any(|state| state.kind.depends_on_order())
+        self.states
+            .iter()
+            .any(|state| state.kind.depends_on_order())
     }
 
     /// What a [`GroupTable`](super::GroupTable) takes from each row: the keys, then every other
     /// argument and filter of the states, once.
     pub fn inputs(&self) -> Vec<Expr> {
         let mut inputs = self.keys.clone();
-        for input in self.states.iter().flat_map(|state| state.arguments.iter().chain(&state.filter)) {
+        for input in self
+            .states
+            .iter()
+            .flat_map(|state| state.arguments.iter().chain(&state.filter))
+        {
             position_or_push(&mut inputs, input.clone());
         }
         inputs
@@ -176,8 +232,11 @@ impl Grouping {
 }
 
 fn position_or_push<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
-    items.iter().position(|known| *known == item).unwrap_or_else(|| {
-        items.push(item);
-        items.len() - 1
-    })
+    items
+        .iter()
+        .position(|known| *known == item)
+        .unwrap_or_else(|| {
+            items.push(item);
+            items.len() - 1
+        })
 }

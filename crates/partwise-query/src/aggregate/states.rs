@@ -26,8 +26,16 @@ pub(super) struct Form {
 
 impl Form {
     pub(super) fn of(state: &State) -> Self {
-        let ty = |position| state.arguments.get(position).map_or(Type::Null, |argument: &crate::expr::Expr| argument.ty);
-        Self { kind: state.kind, types: [ty(0), ty(1)] }
+        let ty = |position| {
+            state
+                .arguments
+                .get(position)
+                .map_or(Type::Null, |argument: &crate::expr::Expr| argument.ty)
+        };
+        Self {
+            kind: state.kind,
+            types: [ty(0), ty(1)],
+        }
     }
 }
 
@@ -50,13 +58,23 @@ impl States {
     }
 
     pub(super) fn new<S: Answering>(form: Form, summaries: Vec<S>) -> Self {
-        Self { form, summaries: Box::new(summaries) }
+        Self {
+            form,
+            summaries: Box::new(summaries),
+        }
     }
 
     /// The summaries, if they are of type `S`.
     pub fn summaries<S: 'static>(&self) -> Result<&[S]> {
         let held: &dyn Any = self.summaries.as_ref();
-        held.downcast_ref().map(Vec::as_slice).ok_or_else(unlike)
+        held.downcast_ref::<Vec<S>>()
+            .map(Vec::as_slice)
+            .ok_or_else(unlike)
+    }
+
+    /// The kind of summary.
+    pub fn kind(&self) -> Kind {
+        self.form.kind
     }
 
     /// The number of groups.
@@ -112,7 +130,11 @@ impl<S: Answering> Summaries for Vec<S> {
     }
 
     fn deal(self: Box<Self>, routing: &Routing, form: Form) -> Vec<States> {
-        routing.deal(*self).into_iter().map(|part| States::new(form, part)).collect()
+        routing
+            .deal(*self)
+            .into_iter()
+            .map(|part| States::new(form, part))
+            .collect()
     }
 
     fn encode(&self) -> postcard::Result<Vec<u8>> {

@@ -7,6 +7,7 @@ use super::states::Form;
 use super::{Grouping, Partials, States};
 use crate::expr::Expr;
 use crate::group::Grouper;
+use crate::source::Piece;
 use crate::{Batch, Column, Error, Result};
 
 /// The states of one or more groupings with the same keys.
@@ -37,7 +38,10 @@ impl GroupTable {
             states.collect()
         });
         let grouper = Grouper::new(groupings[0].keys.iter().map(|key| key.ty));
-        Self { grouper, states: states.collect() }
+        Self {
+            grouper,
+            states: states.collect(),
+        }
     }
 
     /// The number of groups so far.
@@ -56,13 +60,20 @@ impl GroupTable {
         let groups = self.grouper.assign(inputs);
         for fed in &mut self.states[grouping] {
             fed.accumulator.resize(groups.count);
-            let arguments = fed.arguments.iter().map(|&position| inputs.column(position).clone());
+            let arguments = fed
+                .arguments
+                .iter()
+                .map(|&position| inputs.column(position).clone());
             let arguments = Batch::new(inputs.rows, arguments);
-            match rows_taking_part(&arguments, fed.filter.map(|position| inputs.column(position))) {
+            match rows_taking_part(
+                &arguments,
+                fed.filter.map(|position| inputs.column(position)),
+            ) {
                 None => fed.update(groups.of_row, arguments),
                 Some(keep) => {
                     let mut kept = Vec::with_capacity(inputs.rows);
-                    keep.set_indices().for_each(|row| kept.push(groups.of_row[row]));
+                    keep.set_indices()
+                        .for_each(|row| kept.push(groups.of_row[row]));
                     fed.update(&kept, arguments.select(keep));
                 }
             }
@@ -85,6 +96,15 @@ impl GroupTable {
         Ok(())
     }
 
+    /// [`GroupTable::update`] or [`GroupTable::merge`], as `piece` needs.
+    pub fn take(&mut self, grouping: usize, piece: &Piece) -> Result<()> {
+        match piece {
+            Piece::Rows(inputs) => self.update(grouping, inputs),
+            Piece::Partials(partials) => self.merge(grouping, partials)?,
+        }
+        Ok(())
+    }
+
     /// A partial for each key, marked as of `grouping`. The states of all the table's groupings
     /// follow one another.
     pub fn into_partials(self, grouping: usize) -> Partials {
@@ -94,7 +114,11 @@ impl GroupTable {
             fed.accumulator.into_states()
         };
         let states = self.states.into_iter().flatten().map(finish).collect();
-        Partials { grouping, keys, states }
+        Partials {
+            grouping,
+            keys,
+            states,
+        }
     }
 }
 
@@ -109,7 +133,11 @@ impl Fed {
 
 /// The rows that pass `filter` and have no NULL argument, or `None` if that is sure to be all.
 fn rows_taking_part(arguments: &Batch, filter: Option<&Column>) -> Option<BooleanBuffer> {
-    let valid = arguments.present().chain(filter).filter_map(Column::nulls).map(NullBuffer::inner);
+    let valid = arguments
+        .present()
+        .chain(filter)
+        .filter_map(Column::nulls)
+        .map(NullBuffer::inner);
     let holds = match filter {
         Some(Column::Bool(array)) => Some(array.values()),
         _ => None,

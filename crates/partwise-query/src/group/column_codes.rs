@@ -42,7 +42,9 @@ impl ColumnCodes {
 
     /// NULL gets [`NONE`].
     pub(super) fn encode(&mut self, column: &Column, codes: &mut [u32]) {
-        let Some(nulls) = column.nulls() else { return self.encode_values(column, codes) };
+        let Some(nulls) = column.nulls() else {
+            return self.encode_values(column, codes);
+        };
         let has_value = FilterBuilder::new(&BooleanArray::new(nulls.inner().clone(), None)).build();
         let mut value_codes = vec![0; has_value.count()];
         self.encode_values(&column.filter(&has_value), &mut value_codes);
@@ -56,14 +58,22 @@ impl ColumnCodes {
         match (&mut *self, column) {
             (Self::Words(_, table), Column::Int(array)) => table.encode(array.values(), codes),
             (Self::Words(_, table), Column::Bool(array)) => {
-                table.encode(&array.values().iter().map(i64::from).collect::<Vec<_>>(), codes);
+                table.encode(
+                    &array.values().iter().map(i64::from).collect::<Vec<_>>(),
+                    codes,
+                );
             }
             (Self::Words(_, table), Column::Float(array)) => {
-                let bits = array.values().iter().map(|&value| canonical(value).to_bits() as i64);
+                let bits = array
+                    .values()
+                    .iter()
+                    .map(|&value| canonical(value).to_bits() as i64);
                 table.encode(&bits.collect::<Vec<_>>(), codes);
             }
             (Self::Words(_, table), Column::Wide(_)) => {
-                *self = Self::Wide(HashedCodes::new(table.keys().iter().map(|&key| key.into()).collect()));
+                *self = Self::Wide(HashedCodes::new(
+                    table.keys().iter().map(|&key| key.into()).collect(),
+                ));
                 self.encode_values(column, codes);
             }
             (Self::Wide(table), Column::Wide(array)) => table.encode(array.values(), codes),
@@ -79,9 +89,14 @@ impl ColumnCodes {
     /// By code.
     pub(super) fn into_values(self) -> Column {
         match self {
-            Self::Words(Type::Bool, table) => {
-                Column::Bool(table.keys().iter().map(|&key| key != 0).collect::<Vec<_>>().into())
-            }
+            Self::Words(Type::Bool, table) => Column::Bool(
+                table
+                    .keys()
+                    .iter()
+                    .map(|&key| key != 0)
+                    .collect::<Vec<_>>()
+                    .into(),
+            ),
             Self::Words(Type::Float, table) => Column::Float(Float64Array::from_iter_values(
                 table.keys().iter().map(|&key| f64::from_bits(key as u64)),
             )),

@@ -32,7 +32,13 @@ impl<K: Copy + Eq + Hash> HashedCodes<K> {
     /// A table in which distinct `keys` have their positions as codes.
     pub(super) fn new(keys: Vec<K>) -> Self {
         let hasher = RandomState::new();
-        let mut table = Self { keys, slots: Vec::new(), room: 0, hasher, missed_rows: Vec::new() };
+        let mut table = Self {
+            keys,
+            slots: Vec::new(),
+            room: 0,
+            hasher,
+            missed_rows: Vec::new(),
+        };
         table.grow();
         table
     }
@@ -46,7 +52,8 @@ impl<K: Copy + Eq + Hash> HashedCodes<K> {
         self.code_of(first);
         self.missed_rows.resize(keys.len(), 0);
         // The first pass has no branch, so the cache misses of many rows overlap.
-        let (known, slots, missed_rows) = (&self.keys[..], &self.slots[..], &mut self.missed_rows[..]);
+        let (known, slots, missed_rows) =
+            (&self.keys[..], &self.slots[..], &mut self.missed_rows[..]);
         let hasher = self.hasher.clone();
         let mut misses = 0;
         for (row, (key, code)) in keys.iter().zip(codes.iter_mut()).enumerate() {

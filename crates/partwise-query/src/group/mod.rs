@@ -24,7 +24,11 @@ const NONE: u32 = u32::MAX;
 /// The one representative of floats that are equal as keys: 0.0 for -0.0, and a single NaN.
 #[inline]
 pub fn canonical(value: f64) -> f64 {
-    if value.is_nan() { f64::NAN } else { value + 0.0 }
+    if value.is_nan() {
+        f64::NAN
+    } else {
+        value + 0.0
+    }
 }
 
 /// Numbers the distinct keys that it is shown from 0 up, and remembers them.
@@ -41,8 +45,17 @@ impl Grouper {
     /// A grouper for keys of these types. Without any, there is one group from the start.
     pub fn new(types: impl IntoIterator<Item = Type>) -> Self {
         let columns: Vec<_> = types.into_iter().map(ColumnCodes::new).collect();
-        let pairs = columns.iter().skip(1).map(|_| PairCodes::default()).collect();
-        Self { columns, pairs, groups: Vec::new(), codes: Vec::new() }
+        let pairs = columns
+            .iter()
+            .skip(1)
+            .map(|_| PairCodes::default())
+            .collect();
+        Self {
+            columns,
+            pairs,
+            groups: Vec::new(),
+            codes: Vec::new(),
+        }
     }
 
     /// The number of groups so far.
@@ -79,7 +92,10 @@ impl Grouper {
                 pair.encode(&mut self.groups, &self.codes, count);
             }
         }
-        Groups { count: self.count(), of_row: &self.groups }
+        Groups {
+            count: self.count(),
+            of_row: &self.groups,
+        }
     }
 
     /// The keys, in the order of their numbers.
@@ -113,7 +129,9 @@ pub struct Groups<'a> {
 }
 
 fn look_up(values: &Column, codes: Vec<u32>) -> Column {
-    let nulls = codes.contains(&NONE).then(|| codes.iter().map(|&code| code != NONE).collect());
+    let nulls = codes
+        .contains(&NONE)
+        .then(|| codes.iter().map(|&code| code != NONE).collect());
     let nulls: Option<NullBuffer> = nulls;
     values.take(&UInt32Array::new(codes.into(), nulls))
 }

@@ -16,7 +16,10 @@ pub(super) struct PairCodes {
 impl PairCodes {
     /// A table that keeps the first `count` codes as they are, each paired with NULL.
     pub(super) fn of_first(count: usize) -> Self {
-        Self { table: WordCodes::new((1..=count as i64).collect(), &[]), ..Self::default() }
+        Self {
+            table: WordCodes::new((1..=count as i64).collect(), &[]),
+            ..Self::default()
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -32,11 +35,16 @@ impl PairCodes {
     pub(super) fn encode(&mut self, first: &mut [u32], second: &[u32], second_count: usize) {
         let needed = usize::BITS - second_count.leading_zeros();
         if needed > self.second_bits {
-            self.repack(if needed > NARROW_BITS { u32::BITS } else { needed });
+            self.repack(if needed > NARROW_BITS {
+                u32::BITS
+            } else {
+                needed
+            });
         }
         let bits = self.second_bits;
         self.packed.clear();
-        self.packed.extend(first.iter().zip(second).map(|(&a, &b)| pack(a, b, bits)));
+        self.packed
+            .extend(first.iter().zip(second).map(|(&a, &b)| pack(a, b, bits)));
         self.table.encode(&self.packed, first);
     }
 
@@ -44,8 +52,14 @@ impl PairCodes {
     pub(super) fn decode(&self, codes: Option<&[u32]>) -> (Vec<u32>, Vec<u32>) {
         let keys = self.table.keys();
         match codes {
-            Some(codes) => codes.iter().map(|&at| unpack(keys[at as usize], self.second_bits)).unzip(),
-            None => keys.iter().map(|&key| unpack(key, self.second_bits)).unzip(),
+            Some(codes) => codes
+                .iter()
+                .map(|&at| unpack(keys[at as usize], self.second_bits))
+                .unzip(),
+            None => keys
+                .iter()
+                .map(|&key| unpack(key, self.second_bits))
+                .unzip(),
         }
     }
 
@@ -66,5 +80,8 @@ fn pack(first: u32, second: u32, second_bits: u32) -> i64 {
 
 fn unpack(key: i64, second_bits: u32) -> (u32, u32) {
     let (first, second) = (key >> second_bits, key & ((1 << second_bits) - 1));
-    ((first as u32).wrapping_sub(1), (second as u32).wrapping_sub(1))
+    (
+        (first as u32).wrapping_sub(1),
+        (second as u32).wrapping_sub(1),
+    )
 }

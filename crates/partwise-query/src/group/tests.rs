@@ -10,7 +10,10 @@ struct Random(u64);
 
 impl Random {
     fn below(&mut self, bound: u64) -> u64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) % bound
     }
 
@@ -38,10 +41,19 @@ fn spell(batch: &Batch, row: usize) -> String {
 
 #[test]
 fn groups_and_hashes_agree_with_a_map() {
-    let all = [Type::Bool, Type::Int, Type::Date, Type::Decimal(2), Type::Float, Type::Text];
+    let all = [
+        Type::Bool,
+        Type::Int,
+        Type::Date,
+        Type::Decimal(2),
+        Type::Float,
+        Type::Text,
+    ];
     for seed in 0..120 {
         let mut random = Random(seed);
-        let types: Vec<_> = (0..1 + seed % 3).map(|_| all[random.below(6) as usize]).collect();
+        let types: Vec<_> = (0..1 + seed % 3)
+            .map(|_| all[random.below(6) as usize])
+            .collect();
         let mut grouper = Grouper::new(types.clone());
         let mut expected = HashMap::new();
         let most_rows = if seed % 20 == 5 { 4_000 } else { 40 };
@@ -58,7 +70,9 @@ fn groups_and_hashes_agree_with_a_map() {
             let batch = Batch::new(rows, columns);
             let hashes = hash_rows(batch.present(), rows, 1);
             for (row, &group) in grouper.assign(&batch).of_row.iter().enumerate() {
-                let first = *expected.entry(spell(&batch, row)).or_insert((group, hashes[row]));
+                let first = *expected
+                    .entry(spell(&batch, row))
+                    .or_insert((group, hashes[row]));
                 assert_eq!(first, (group, hashes[row]), "seed {seed}");
             }
         }
@@ -72,11 +86,19 @@ fn groups_and_hashes_agree_with_a_map() {
 
 #[test]
 fn unused_dictionary_entries_form_no_group() {
-    let entries = Arc::new(StringViewArray::from(vec!["unused", "b", "a rather long entry", "b"]));
+    let entries = Arc::new(StringViewArray::from(vec![
+        "unused",
+        "b",
+        "a rather long entry",
+        "b",
+    ]));
     let mut grouper = Grouper::new([Type::Text]);
     let mut assign = |codes: Vec<Option<i32>>| {
         let column = DictionaryArray::new(Int32Array::from(codes), entries.clone());
-        grouper.assign(&Batch::new(3, [Column::Dictionary(column)])).of_row.to_vec()
+        grouper
+            .assign(&Batch::new(3, [Column::Dictionary(column)]))
+            .of_row
+            .to_vec()
     };
     assert_eq!(assign(vec![Some(2), Some(1), Some(2)]), [0, 1, 0]);
     assert_eq!(assign(vec![Some(3), None, Some(2)]), [1, 2, 0]);

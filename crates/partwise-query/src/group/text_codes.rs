@@ -92,7 +92,11 @@ impl TextCodes {
                 &self.blocks[block as usize][offset as usize..][..text.len()] == text
             }
             _ => {
-                if self.blocks.last().is_none_or(|block| block.len() > BLOCK_BYTES) {
+                if self
+                    .blocks
+                    .last()
+                    .is_none_or(|block| block.len() > BLOCK_BYTES)
+                {
                     self.blocks.push(Vec::new());
                 }
                 let block = self.blocks.len() - 1;
@@ -105,8 +109,17 @@ impl TextCodes {
     }
 
     /// Looks an entry up when a row first uses it: one that no row uses must not become a group.
-    pub(super) fn encode_entries(&mut self, dictionary: &ArrayRef, entries: &[i32], codes: &mut [u32]) {
-        if !self.dictionary.as_ref().is_some_and(|known| Arc::ptr_eq(known, dictionary)) {
+    pub(super) fn encode_entries(
+        &mut self,
+        dictionary: &ArrayRef,
+        entries: &[i32],
+        codes: &mut [u32],
+    ) {
+        if !self
+            .dictionary
+            .as_ref()
+            .is_some_and(|known| Arc::ptr_eq(known, dictionary))
+        {
             self.dictionary = Some(dictionary.clone());
             self.entry_codes.clear();
             self.entry_codes.resize(dictionary.len(), NONE);

@@ -23,7 +23,11 @@ pub(super) enum WordCodes {
 
 impl Default for WordCodes {
     fn default() -> Self {
-        Self::Direct { keys: Vec::new(), base: 0, slots: Vec::new() }
+        Self::Direct {
+            keys: Vec::new(),
+            base: 0,
+            slots: Vec::new(),
+        }
     }
 }
 
@@ -31,7 +35,10 @@ impl WordCodes {
     /// A table in which distinct `keys` have their positions as codes, with room for `coming`.
     pub(super) fn new(keys: Vec<i64>, coming: &[i64]) -> Self {
         let Some((base, span)) = direct_range(&keys, coming) else {
-            return Self::Hashed { review_at: 2 * keys.len() + 1_024, table: HashedCodes::new(keys) };
+            return Self::Hashed {
+                review_at: 2 * keys.len() + 1_024,
+                table: HashedCodes::new(keys),
+            };
         };
         let mut slots = vec![NONE; span];
         for (code, key) in keys.iter().enumerate() {
@@ -92,7 +99,12 @@ fn direct_range(keys: &[i64], coming: &[i64]) -> Option<(i64, usize)> {
     let limit = ALWAYS_DIRECT.max(SLOTS_PER_KEY * (keys.len() + coming.len()) as u64);
     // Slack on both sides keeps rising or falling keys from moving the table at every batch.
     let slack = span / 4;
-    (span < limit).then(|| (low.wrapping_sub(slack as i64), (span + 1 + 2 * slack) as usize))
+    (span < limit).then(|| {
+        (
+            low.wrapping_sub(slack as i64),
+            (span + 1 + 2 * slack) as usize,
+        )
+    })
 }
 
 /// False if some word lies outside the slots.
@@ -105,7 +117,9 @@ fn encode_direct(
 ) -> bool {
     let mut highest = 0;
     for (word, code) in words.iter().zip(codes.iter_mut()) {
-        let Some(&slot) = slots.get(word.wrapping_sub(base) as usize) else { return false };
+        let Some(&slot) = slots.get(word.wrapping_sub(base) as usize) else {
+            return false;
+        };
         *code = slot;
         highest |= slot;
     }

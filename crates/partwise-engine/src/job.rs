@@ -1,0 +1,69 @@
+//! What the stages of one running query share.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use partwise_query::source::{Piece, ScanCounts};
+
+use crate::receipt::Tally;
+use crate::scan::Moved;
+use crate::stash::Stash;
+use crate::{Progress, Settings};
+
+/// Sketches that wait, one for each split and group, grow with the input even when groups are
+/// few. Past this size they wait on disk, whatever the memory limit.
+const MOST_WAITING_SKETCH_BYTES: usize = 32 << 20;
+
+pub(crate) struct Job<'j> {
+    pub(crate) settings: &'j Settings,
+    pub(crate) progress: &'j Progress,
+    pub(crate) stash: Stash,
+    pub(crate) tally: Mutex<Tally>,
+}
+
+impl<'j> Job<'j> {
+    pub(crate) fn new(settings: &'j Settings, progress: &'j Progress) -> Self {
+        Self {
+            settings,
+            progress,
+            stash: Stash::new(settings),
+            tally: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn stash_limit_for(&self, piece: &Piece) -> usize {
+        match piece {
+            Piece::Partials(partials) if partials.depend_on_order() => MOST_WAITING_SKETCH_BYTES,
+            _ => usize::MAX,
+        }
+    }
+
+    /// Only the first scan counts: later ones read the answer of a subquery.
+    pub(crate) fn count_scan(&self, counts: ScanCounts, moved: Moved) {
+        let mut tally = lock(&self.tally);
+        if tally.sources.is_none() {
+            let in_partials = counts
+                .rows_in_partials
+                .or((moved.partial_rows == 0).then_some(0));
+            tally.rows_matched = in_partials.map(|rows| rows + moved.rows_matched);
+            tally.rows_transferred = moved.rows;
+            tally.values_transferred = moved.values;
+            tally.critical_path_rows = moved.critical_path_rows;
+            tally.sources = Some(counts);
+        }
+    }
+
+    /// The receipt shows the partitions of the largest shuffle.
+    pub(crate) fn count_shuffle(&self, partition_rows: Vec<u64>) {
+        let mut tally = lock(&self.tally);
+        let rows: u64 = partition_rows.iter().sum();
+        tally.rows_shuffled += rows;
+        if rows >= tally.partition_rows.iter().sum() {
+            tally.partition_rows = partition_rows;
+        }
+    }
+}
+
+/// A panic elsewhere already ends the query, so a poisoned lock needs no second one.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,64 @@
+//! Values in a form whose Rust order is SQL's.
+
+use partwise_query::group::canonical;
+use partwise_query::{Column, Type, Value};
+
+pub(super) trait Ranked: Ord + Clone + Send + Sync {
+    /// The values of a column without NULLs.
+    fn read(column: &Column) -> Vec<Self>;
+    fn to_value(&self, ty: Type) -> Value;
+}
+
+/// Turns a float's bits into an integer of the same order, and back.
+fn flip_negative(bits: i64) -> i64 {
+    bits ^ (((bits >> 63) as u64) >> 1) as i64
+}
+
+impl Ranked for i64 {
+    fn read(column: &Column) -> Vec<Self> {
+        match column {
+            Column::Int(array) => array.values().to_vec(),
+            Column::Bool(array) => array.values().iter().map(Self::from).collect(),
+            Column::Float(array) => array
+                .values()
+                .iter()
+                .map(|&value| flip_negative(canonical(value).to_bits() as Self))
+                .collect(),
+            _ => unreachable!("held in 64 bits"),
+        }
+    }
+
+    fn to_value(&self, ty: Type) -> Value {
+        match ty {
+            Type::Bool => Value::Bool(*self != 0),
+            Type::Float => Value::Float(f64::from_bits(flip_negative(*self) as u64)),
+            _ => Value::Int((*self).into()),
+        }
+    }
+}
+
+impl Ranked for i128 {
+    fn read(column: &Column) -> Vec<Self> {
+        let Column::Wide(array) = column.widen() else {
+            unreachable!("a decimal column")
+        };
+        array.values().to_vec()
+    }
+
+    fn to_value(&self, _: Type) -> Value {
+        Value::Int(*self)
+    }
+}
+
+impl Ranked for String {
+    fn read(column: &Column) -> Vec<Self> {
+        let Column::Text(array) = column.flatten() else {
+            unreachable!("a text column")
+        };
+        array.iter().flatten().map(Self::from).collect()
+    }
+
+    fn to_value(&self, _: Type) -> Value {
+        Value::Text(self.clone())
+    }
+}

@@ -1,0 +1,181 @@
+//! Keeps pieces that wait for a later stage: in memory while there is room, else on disk.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+use partwise_query::source::Piece;
+use partwise_query::{Batch, Error, Result};
+
+use crate::Settings;
+use crate::job::lock;
+
+pub(crate) struct Stash {
+    limit: usize,
+    held: AtomicUsize,
+    folder: PathBuf,
+    /// One for each thread, made at its first spill. They have no names, so the system removes
+    /// them however the process ends.
+    files: Vec<Mutex<Option<File>>>,
+    bytes_spilled: AtomicU64,
+}
+
+/// Where a piece stands in the input. Merging in this order makes sketches repeatable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Label {
+    pub(crate) grouping: usize,
+    pub(crate) split: usize,
+    pub(crate) sequence: usize,
+}
+
+/// A stashed piece.
+pub(crate) struct Parcel<'s> {
+    pub(crate) label: Label,
+    pub(crate) rows: usize,
+    /// Its size in memory.
+    pub(crate) bytes: usize,
+    pub(crate) is_partials: bool,
+    stash: &'s Stash,
+    /// `None` on disk, and once opened.
+    piece: Option<Piece>,
+    extent: Extent,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    file: usize,
+    offset: u64,
+    length: usize,
+}
+
+impl Stash {
+    pub(crate) fn new(settings: &Settings) -> Self {
+        Self {
+            limit: settings.stash_bytes(),
+            held: AtomicUsize::new(0),
+            folder: settings
+                .spill_folder
+                .clone()
+                .unwrap_or_else(std::env::temp_dir),
+            files: (0..settings.threads).map(|_| Mutex::new(None)).collect(),
+            bytes_spilled: AtomicU64::new(0),
+        }
+    }
+
+    pub(crate) fn bytes_spilled(&self) -> u64 {
+        self.bytes_spilled.load(Relaxed)
+    }
+
+    pub(crate) fn keep(&self, label: Label, piece: Piece) -> Result<Parcel<'_>> {
+        self.keep_within(usize::MAX, label, piece)
+    }
+
+    /// Also spills if the stash holds more than `limit`.
+    pub(crate) fn keep_within(
+        &self,
+        limit: usize,
+        label: Label,
+        piece: Piece,
+    ) -> Result<Parcel<'_>> {
+        let (rows, bytes) = (piece.keys().rows, piece.bytes());
+        let is_partials = matches!(piece, Piece::Partials(_));
+        let mut parcel = Parcel {
+            label,
+            rows,
+            bytes,
+            is_partials,
+            stash: self,
+            piece: None,
+            extent: Extent::default(),
+        };
+        if self.held.fetch_add(bytes, Relaxed) + bytes <= self.limit.min(limit) {
+            parcel.piece = Some(piece);
+        } else {
+            self.held.fetch_sub(bytes, Relaxed);
+            parcel.extent = self
+                .write(&piece, bytes)
+                .map_err(|cause| self.failure(cause))?;
+        }
+        Ok(parcel)
+    }
+
+    fn write(&self, piece: &Piece, bytes: usize) -> io::Result<Extent> {
+        let encoded = postcard::to_extend(piece, Vec::with_capacity(bytes + 256))
+            .map_err(io::Error::other)?;
+        let index = rayon::current_thread_index().unwrap_or(0) % self.files.len();
+        let mut slot = lock(&self.files[index]);
+        let file = match &mut *slot {
+            Some(file) => file,
+            empty => empty.insert(tempfile::tempfile_in(&self.folder)?),
+        };
+        let offset = file.seek(SeekFrom::End(0))?;
+        file.write_all(&encoded)?;
+        self.bytes_spilled.fetch_add(encoded.len() as u64, Relaxed);
+        Ok(Extent {
+            file: index,
+            offset,
+            length: encoded.len(),
+        })
+    }
+
+    fn read(&self, extent: Extent) -> Result<Piece> {
+        let read = || {
+            let mut encoded = vec![0; extent.length];
+            if let Some(file) = &mut *lock(&self.files[extent.file]) {
+                file.seek(SeekFrom::Start(extent.offset))?;
+                file.read_exact(&mut encoded)?;
+            }
+            postcard::from_bytes(&encoded).map_err(io::Error::other)
+        };
+        read().map_err(|cause| Error::input(self.place(), cause))
+    }
+
+    fn failure(&self, cause: io::Error) -> Error {
+        Error::output(self.place(), cause)
+    }
+
+    fn place(&self) -> String {
+        format!(
+            "a spill file in {} (TMPDIR moves it)",
+            self.folder.display()
+        )
+    }
+}
+
+impl Parcel<'_> {
+    pub(crate) fn is_on_disk(&self) -> bool {
+        self.piece.is_none()
+    }
+
+    pub(crate) fn open(mut self) -> Result<Piece> {
+        self.release()
+            .map_or_else(|| self.stash.read(self.extent), Ok)
+    }
+
+    /// Shows the piece to `look` and keeps it.
+    pub(crate) fn peek<T>(&self, look: impl FnOnce(&Piece) -> T) -> Result<T> {
+        Ok(match &self.piece {
+            Some(piece) => look(piece),
+            None => look(&self.stash.read(self.extent)?),
+        })
+    }
+
+    /// The rows of a parcel of rows, or the keys of one of partials.
+    pub(crate) fn batch(&self) -> Result<Batch> {
+        self.peek(|piece| piece.keys().clone())
+    }
+
+    fn release(&mut self) -> Option<Piece> {
+        let piece = self.piece.take()?;
+        self.stash.held.fetch_sub(self.bytes, Relaxed);
+        Some(piece)
+    }
+}
+
+impl Drop for Parcel<'_> {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
