@@ -1,1 +1,12 @@
-//! Pushdown sources for partwise: memory, CSV, Parquet, SQLite and PostgreSQL.
+#![doc = include_str!("../README.md")]
+
+mod files;
+mod memory;
+#[cfg(feature = "parquet")]
+pub mod parquet;
+mod part;
+mod union;
+
+pub use files::{DataFile, Options, list, open};
+pub use memory::Memory;
+pub use union::Union;

@@ -1,0 +1,101 @@
+//! Joins the scans of many files, so that a plan does not grow with their number.
+
+use std::iter;
+
+use partwise_query::source::{Offer, Request, Scan, ScanCounts, Source, Splits};
+use partwise_query::{Error, Result, Schema};
+
+use crate::Union;
+
+/// A union of files, in which neighbours that offer the same are one scan.
+pub(super) struct Chained(pub(super) Union);
+
+impl Source for Chained {
+    fn schema(&self) -> Result<Schema> {
+        self.0.schema()
+    }
+
+    fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
+        let mut chains: Vec<Chain> = Vec::new();
+        for scan in self.0.plan(request)? {
+            let offer = scan.offer();
+            let is_empty = |offer: &Offer| offer.size == Some(0);
+            match chains.last_mut() {
+                // A scan with nothing to read, such as a pruned one, keeps any promise.
+                Some(chain) if is_empty(offer) => chain.scans.push(scan),
+                Some(chain) if is_empty(&chain.offer) => {
+                    chain.offer = offer.clone();
+                    chain.scans.push(scan);
+                }
+                Some(chain)
+                    if chain.offer.filters == offer.filters
+                        && chain.offer.partials == offer.partials =>
+                {
+                    chain.offer.size = chain.offer.size.zip(offer.size).map(|(a, b)| a + b);
+                    chain.scans.push(scan);
+                }
+                _ => chains.push(Chain {
+                    offer: offer.clone(),
+                    scans: vec![scan],
+                }),
+            }
+        }
+        Ok(chains.into_iter().map(Chain::described).collect())
+    }
+}
+
+struct Chain<'a> {
+    offer: Offer,
+    scans: Vec<Box<dyn Scan + 'a>>,
+}
+
+impl<'a> Chain<'a> {
+    fn described(mut self) -> Box<dyn Scan + 'a> {
+        let files = self.scans.len();
+        let offers = self.scans.iter().map(|scan| scan.offer());
+        let read = offers.filter(|offer| offer.size != Some(0)).count();
+        if files > 1 {
+            let first = &self.offer.description;
+            self.offer.description = format!("{read} of {files} files, starting with {first}");
+        }
+        Box::new(self)
+    }
+}
+
+impl Scan for Chain<'_> {
+    fn offer(&self) -> &Offer {
+        &self.offer
+    }
+
+    fn splits(&self) -> Result<Splits<'_>> {
+        Ok(Box::new(self.scans.iter().flat_map(|scan| {
+            (scan.splits()).unwrap_or_else(|error| Box::new(iter::once(Err(error))))
+        })))
+    }
+
+    fn settle(&self) -> Result<()> {
+        self.ask_all(|scan| scan.settle())
+    }
+
+    fn finish(&self) -> Result<ScanCounts> {
+        let mut total = ScanCounts::zero();
+        self.ask_all(|scan| scan.finish().map(|counts| total.add(counts)))?;
+        Ok(total)
+    }
+}
+
+impl Chain<'_> {
+    /// Asks every scan before passing a restart on, so that one restart corrects all the files.
+    fn ask_all(&self, mut ask: impl FnMut(&dyn Scan) -> Result<()>) -> Result<()> {
+        let mut outcome = Ok(());
+        for scan in &self.scans {
+            match ask(scan.as_ref()) {
+                Ok(()) => {}
+                Err(Error::Restart) => outcome = Err(Error::Restart),
+                // After a wrong guess, another fault may be only its consequence.
+                Err(error) => return outcome.and(Err(error)),
+            }
+        }
+        outcome
+    }
+}

@@ -1,0 +1,209 @@
+//! A table held in memory.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use arrow_array::{BooleanArray, RecordBatch};
+use arrow_select::filter::FilterBuilder;
+use partwise_query::expr::Expr;
+use partwise_query::source::{
+    Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
+};
+use partwise_query::{Batch, Column, Error, Result, Schema, Value};
+
+use crate::part::{BATCH_ROWS, check_readable, column_place, own_positions};
+
+const PLACE: &str = "the table in memory";
+const SPLIT_ROWS: usize = 16 * BATCH_ROWS;
+
+/// A table held in memory. It applies filters exactly.
+pub struct Memory {
+    schema: Schema,
+    chunks: Vec<Chunk>,
+    split_rows: usize,
+}
+
+enum Chunk {
+    Own(Batch),
+    Arrow(RecordBatch),
+}
+
+impl Memory {
+    /// A table of `batches`, each of which has every column of `schema`.
+    pub fn new(schema: Schema, batches: Vec<Batch>) -> Self {
+        Self {
+            schema,
+            chunks: batches.into_iter().map(Chunk::Own).collect(),
+            split_rows: SPLIT_ROWS,
+        }
+    }
+
+    /// A table of Arrow `batches` that follow `schema`. Only the columns that a query reads are
+    /// converted, a split at a time.
+    pub fn from_arrow(schema: &arrow_schema::Schema, batches: Vec<RecordBatch>) -> Self {
+        Self {
+            schema: Schema::from_arrow(schema),
+            chunks: batches.into_iter().map(Chunk::Arrow).collect(),
+            split_rows: SPLIT_ROWS,
+        }
+    }
+
+    /// Cuts the table into splits of at most `rows` rows.
+    pub fn with_split_rows(mut self, rows: usize) -> Self {
+        self.split_rows = rows.max(1);
+        self
+    }
+
+    fn rows(&self) -> u64 {
+        self.chunks.iter().map(|chunk| chunk.rows() as u64).sum()
+    }
+}
+
+impl Chunk {
+    fn rows(&self) -> usize {
+        match self {
+            Self::Own(batch) => batch.rows,
+            Self::Arrow(batch) => batch.num_rows(),
+        }
+    }
+
+    fn column(&self, position: usize, rows: Range<usize>) -> Result<Column> {
+        match self {
+            Self::Own(batch) => Ok(batch.column(position).slice(rows)),
+            Self::Arrow(batch) => {
+                Column::from_arrow(&batch.column(position).slice(rows.start, rows.len()))
+            }
+        }
+    }
+}
+
+impl Source for Memory {
+    fn schema(&self) -> Result<Schema> {
+        Ok(self.schema.clone())
+    }
+
+    fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
+        let own = own_positions(request.schema, &self.schema);
+        let read = request.columns_needed(&vec![Support::No; request.filters.len()]);
+        for &position in &read {
+            check_readable(PLACE, &request.schema.fields[position])?;
+        }
+        let row_bytes = (size_of::<u64>() * read.len()).max(1) as u64;
+        Ok(vec![Box::new(MemoryScan {
+            table: self,
+            request: *request,
+            read: read.into_iter().map(|at| (at, own[at])).collect(),
+            row_bytes,
+            offer: Offer {
+                description: format!("{} rows in memory", self.rows()),
+                filters: vec![Support::Exact; request.filters.len()],
+                partials: false,
+                size: Some(self.rows() * row_bytes),
+            },
+            rows_scanned: AtomicU64::new(0),
+        })])
+    }
+}
+
+struct MemoryScan<'a> {
+    table: &'a Memory,
+    request: Request<'a>,
+    /// The columns to filter or hand over: their positions in the request, and here.
+    read: Vec<(usize, Option<usize>)>,
+    row_bytes: u64,
+    offer: Offer,
+    rows_scanned: AtomicU64,
+}
+
+impl MemoryScan<'_> {
+    /// Some rows of `chunk`, numbered and typed as the request has them.
+    fn convert(&self, chunk: &Chunk, rows: &Range<usize>) -> Result<Batch> {
+        let fields = &self.request.schema.fields;
+        let mut columns = vec![None; fields.len()];
+        for &(position, own) in &self.read {
+            let field = &fields[position];
+            columns[position] = Some(match own {
+                None => Column::repeat(field.ty, &Value::Null, rows.len()),
+                Some(own) => chunk
+                    .column(own, rows.clone())
+                    .and_then(|column| column.widen_to(self.table.schema.fields[own].ty, field.ty))
+                    .map_err(|cause| Error::input(column_place(PLACE, field), cause))?,
+            });
+        }
+        Ok(Batch {
+            rows: rows.len(),
+            columns,
+        })
+    }
+
+    /// The rows that pass the filters, without the columns that only filters read.
+    fn filter(&self, mut batch: Batch) -> Result<Batch> {
+        if self.request.filters.is_empty() {
+            return Ok(batch);
+        }
+        let keep = BooleanArray::new(Expr::select(self.request.filters, &batch)?, None);
+        for (position, _) in &self.read {
+            if !self.request.columns.contains(position) {
+                batch.columns[*position] = None;
+            }
+        }
+        Ok(batch.filter(&FilterBuilder::new(&keep).optimize().build()))
+    }
+}
+
+impl Scan for MemoryScan<'_> {
+    fn offer(&self) -> &Offer {
+        &self.offer
+    }
+
+    fn splits(&self) -> Result<Splits<'_>> {
+        Ok(Box::new(self.table.chunks.iter().flat_map(move |chunk| {
+            cut(chunk.rows(), self.table.split_rows).map(move |rows| {
+                Ok(Box::new(MemorySplit {
+                    scan: self,
+                    chunk,
+                    rows,
+                }) as Box<dyn Split>)
+            })
+        })))
+    }
+
+    fn finish(&self) -> Result<ScanCounts> {
+        Ok(ScanCounts {
+            rows_in_source: Some(self.table.rows()),
+            rows_scanned: Some(self.rows_scanned.load(Ordering::Relaxed)),
+            ..ScanCounts::zero()
+        })
+    }
+}
+
+struct MemorySplit<'a> {
+    scan: &'a MemoryScan<'a>,
+    chunk: &'a Chunk,
+    rows: Range<usize>,
+}
+
+impl Split for MemorySplit<'_> {
+    fn size(&self) -> u64 {
+        self.rows.len() as u64 * self.scan.row_bytes
+    }
+
+    fn read(self: Box<Self>, consume: &mut dyn FnMut(Piece) -> Result<()>) -> Result<()> {
+        let whole = self.scan.convert(self.chunk, &self.rows)?;
+        for rows in cut(whole.rows, BATCH_ROWS) {
+            (self.scan.rows_scanned).fetch_add(rows.len() as u64, Ordering::Relaxed);
+            let batch = self.scan.filter(whole.slice(rows))?;
+            if batch.rows > 0 {
+                consume(Piece::Rows(batch))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `0..rows` in pieces of `step`.
+fn cut(rows: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..rows)
+        .step_by(step)
+        .map(move |start| start..rows.min(start.saturating_add(step)))
+}

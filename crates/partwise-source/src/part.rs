@@ -1,0 +1,62 @@
+//! How one part of a table answers for the whole table's columns.
+
+use partwise_query::{Error, Field, Result, Schema, Type};
+
+/// Rows per batch: a handful of columns stay in the second-level cache.
+pub(crate) const BATCH_ROWS: usize = 4096;
+
+/// For each column of `part`, its position in `table`. No position is given twice, and the same
+/// spelling goes before one that differs by case.
+pub(crate) fn positions_in(table: &Schema, part: &Schema) -> Vec<Option<usize>> {
+    let mut positions = vec![None; part.fields.len()];
+    let mut taken = vec![false; table.fields.len()];
+    let tests: [fn(&str, &str) -> bool; 2] = [|a, b| a == b, |a, b| folded(a).eq(folded(b))];
+    for same in tests {
+        // Parts mostly list their columns in one order, so the search goes on from the last find.
+        let mut next = 0;
+        for (field, position) in part.fields.iter().zip(&mut positions) {
+            if position.is_none() {
+                *position = (next..taken.len())
+                    .chain(0..next)
+                    .find(|&at| !taken[at] && same(&table.fields[at].name, &field.name));
+            }
+            if let Some(at) = *position {
+                taken[at] = true;
+                next = at + 1;
+            }
+        }
+    }
+    positions
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.chars().flat_map(char::to_lowercase)
+}
+
+/// For each column of `table`, its position in `part`, if the part has values for it.
+pub(crate) fn own_positions(table: &Schema, part: &Schema) -> Vec<Option<usize>> {
+    let mut own = vec![None; table.fields.len()];
+    for (at, position) in positions_in(table, part).into_iter().enumerate() {
+        if let Some(position) = position.filter(|_| part.fields[at].ty != Type::Null) {
+            own[position] = Some(at);
+        }
+    }
+    own
+}
+
+/// Refuses a column that no query can read.
+pub(crate) fn check_readable(place: &str, field: &Field) -> Result<()> {
+    if field.ty != Type::Unsupported {
+        return Ok(());
+    }
+    let cause = format!(
+        "column {:?} is nested or of a type that cannot be read; leave it out",
+        field.name
+    );
+    Err(Error::input(place, cause))
+}
+
+/// Where a column's values are, for messages.
+pub(crate) fn column_place(place: &str, field: &Field) -> String {
+    format!("{place}, column {:?}", field.name)
+}

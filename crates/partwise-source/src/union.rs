@@ -1,0 +1,64 @@
+//! Several sources as one table.
+
+use std::sync::Arc;
+
+use partwise_query::source::{Request, Scan, Source};
+use partwise_query::{Field, Result, Schema, Type};
+
+use crate::part::positions_in;
+
+/// The rows of several sources, end to end.
+///
+/// Columns match by name, and one that a part lacks is NULL there. Types widen; a column whose
+/// types have nothing in common is text.
+pub struct Union {
+    parts: Vec<Arc<dyn Source>>,
+}
+
+impl Union {
+    /// The union of `parts`, in their order.
+    pub fn new(parts: Vec<Arc<dyn Source>>) -> Self {
+        Self { parts }
+    }
+}
+
+impl Source for Union {
+    fn schema(&self) -> Result<Schema> {
+        let mut table = Schema::default();
+        for part in &self.parts {
+            let part = part.schema()?;
+            let positions = positions_in(&table, &part);
+            for (field, position) in part.fields.into_iter().zip(positions) {
+                match position {
+                    Some(position) => widen(&mut table.fields[position], field),
+                    None => table.fields.push(field),
+                }
+            }
+        }
+        Ok(table)
+    }
+
+    fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
+        let mut scans = Vec::with_capacity(self.parts.len());
+        for part in &self.parts {
+            scans.extend(part.plan(request)?);
+        }
+        Ok(scans)
+    }
+}
+
+/// Makes `field` take the values of `other` too.
+fn widen(field: &mut Field, other: Field) {
+    let (ours, theirs) = (field.ty, other.ty);
+    field.text_because = field.text_because.take().or(other.text_because);
+    field.ty = match ours.widen(theirs) {
+        Some(wide) => wide,
+        None if ours == Type::Unsupported || theirs == Type::Unsupported => Type::Unsupported,
+        None => {
+            field.text_because.get_or_insert_with(|| {
+                format!("some inputs hold it as {ours} and others as {theirs}")
+            });
+            Type::Text
+        }
+    };
+}
