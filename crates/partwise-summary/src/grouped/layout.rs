@@ -1,12 +1,13 @@
 //! What each exact summary keeps in a slot.
 
-use super::window::{Limbs, Pair, Window};
+use super::vector::{Pair, Vector};
+use super::window::{Limbs, Window};
 use crate::{ExactCovariance, ExactSum, ExactVariance, Number, Summary};
 
 /// A summary of `C` columns whose slot has `P` pairs. The first pair holds the count.
 pub(super) trait Layout<const C: usize, const P: usize>: Summary + Default {
-    /// What one row adds to its slot.
-    fn addend(row: [Limbs; C]) -> [Pair; P];
+    /// What each row adds to its slot.
+    fn addend<V: Vector>(rows: [Limbs<V>; C]) -> [[V; 2]; P];
 
     /// The summary of `count` rows whose addends, anchors taken off, add up to `sums`.
     fn from_sums(count: u64, sums: [Pair; P], windows: [Window; C]) -> Self;
@@ -17,7 +18,7 @@ pub(super) trait Layout<const C: usize, const P: usize>: Summary + Default {
 
 impl Layout<1, 1> for ExactSum {
     #[inline(always)]
-    fn addend([x]: [Limbs; 1]) -> [Pair; 1] {
+    fn addend<V: Vector>([x]: [Limbs<V>; 1]) -> [[V; 2]; 1] {
         [x.counted()]
     }
 
@@ -37,7 +38,7 @@ impl Layout<1, 1> for ExactSum {
 
 impl Layout<1, 3> for ExactVariance {
     #[inline(always)]
-    fn addend([x]: [Limbs; 1]) -> [Pair; 3] {
+    fn addend<V: Vector>([x]: [Limbs<V>; 1]) -> [[V; 2]; 3] {
         let [upper, lower] = x.product(x);
         [x.counted(), upper, lower]
     }
@@ -58,7 +59,7 @@ impl Layout<1, 3> for ExactVariance {
 
 impl Layout<2, 8> for ExactCovariance {
     #[inline(always)]
-    fn addend([x, y]: [Limbs; 2]) -> [Pair; 8] {
+    fn addend<V: Vector>([x, y]: [Limbs<V>; 2]) -> [[V; 2]; 8] {
         let [upper, lower] = x.product(y);
         let (x, y) = (ExactVariance::addend([x]), ExactVariance::addend([y]));
         [x[0], x[1], x[2], y[0], y[1], y[2], upper, lower]

@@ -1,13 +1,17 @@
 //! The exact summaries of many groups at once, fed a column at a time.
 //!
-//! The values of a column nearly always fit one fixed-point *window* of 90 bits. A vector pass cuts
-//! a block of them into whole-number *limbs*, and each row then costs one vector addition per 16
+//! The values of a column nearly always fit one fixed-point *window* of 90 bits. Four at a time,
+//! they are cut into whole-number *limbs*, and each row then costs one vector addition per 16
 //! bytes of its group's *slot*. Slots are emptied into real summaries before they can overflow, and
 //! values outside the window go straight there, so the result never depends on the window.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod kernels;
 mod layout;
 mod slots;
+mod summaries;
+mod vector;
 mod window;
 
 use crate::{ExactCovariance, ExactSum, ExactVariance, Number};
@@ -24,7 +28,7 @@ pub enum Numbers<'a> {
     Wide(&'a [i128]),
 }
 
-impl Numbers<'_> {
+impl<'a> Numbers<'a> {
     fn len(self) -> usize {
         match self {
             Self::Floats(values) => values.len(),
@@ -48,6 +52,25 @@ impl Numbers<'_> {
             Self::Floats(values) => values[row].into(),
             Self::Integers(values) => values[row].into(),
             Self::Wide(values) => values[row].into(),
+        }
+    }
+
+    /// The values as floats. An integer that might round becomes NaN, which fits no window.
+    fn to_floats(self, buffer: &'a mut [f64]) -> &'a [f64] {
+        fn convert<'b, T: Copy + TryInto<i64>>(integers: &[T], floats: &'b mut [f64]) -> &'b [f64] {
+            for (float, &integer) in floats.iter_mut().zip(integers) {
+                let exact = integer
+                    .try_into()
+                    .ok()
+                    .filter(|integer| integer.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS);
+                *float = exact.map_or(f64::NAN, |integer| integer as f64);
+            }
+            &floats[..integers.len()]
+        }
+        match self {
+            Self::Floats(values) => values,
+            Self::Integers(values) => convert(values, buffer),
+            Self::Wide(values) => convert(values, buffer),
         }
     }
 }

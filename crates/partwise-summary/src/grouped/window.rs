@@ -4,11 +4,9 @@
 //! of `2^e`, and the bits of the result are the anchor's bits plus that multiple. So limbs can be
 //! summed as integers without conversion, and the anchors taken off at the end.
 
+use super::vector::{LANES, Pair, Portable, Vector};
 use crate::exact::{I256, Mantissa, Products, Total};
 use crate::float::power_of_two;
-
-/// Two 64-bit sums that one vector instruction updates.
-pub(super) type Pair = [u64; 2];
 
 /// A slot counts its rows in this many bits. No limb exceeds `2^51`, so their sums fit 64 bits.
 pub(super) const COUNT_BITS: u32 = 12;
@@ -20,8 +18,8 @@ const TOP_CUT: i32 = 49;
 const UNITS: std::ops::RangeInclusive<i32> = -500..=400;
 
 #[inline(always)]
-const fn anchor(exponent: i32) -> f64 {
-    1.5 * power_of_two(52 + exponent)
+fn anchor<V: Vector>(exponent: i32) -> V {
+    V::splat_float(1.5 * power_of_two(52 + exponent))
 }
 
 /// The multiples of `2^unit` below `2^(unit + 90)`.
@@ -58,6 +56,10 @@ impl Window {
         })
     }
 
+    pub(super) fn holds(self, value: f64) -> bool {
+        f64::cut::<Portable>([value; LANES], self).fits.mask_bits() != 0
+    }
+
     /// The total behind the sums of [`Limbs::counted`], anchors taken off.
     #[inline]
     pub(super) fn total(self, [high, low]: Pair) -> Total {
@@ -82,94 +84,105 @@ impl Window {
     }
 }
 
-/// A value as `high + low`. All else is meaningless unless it `fits`.
+/// Values as `high + low`. A lane is meaningless unless its value `fits`.
 #[derive(Clone, Copy)]
-pub(super) struct Limbs {
-    high: f64,
-    low: f64,
-    /// The bits of each limb plus its anchor.
-    anchored: Pair,
+pub(super) struct Limbs<V> {
+    high: V,
+    low: V,
+    /// Each limb plus its anchor.
+    anchored: [V; 2],
     unit: i32,
-    pub(super) fits: bool,
+    pub(super) fits: V,
 }
 
-impl Limbs {
+impl<V: Vector> Limbs<V> {
     /// The two limbs, with a count of one below the low limb.
     #[inline(always)]
-    pub(super) fn counted(self) -> Pair {
-        [self.anchored[0], self.anchored[1] << COUNT_BITS | 1]
+    pub(super) fn counted(self) -> [V; 2] {
+        [
+            self.anchored[0],
+            self.anchored[1].shl(COUNT_BITS).add(V::splat(1)),
+        ]
     }
 
     /// The four limbs of a product, from the highest.
     #[inline(always)]
-    pub(super) fn product(self, other: Self) -> [Pair; 2] {
-        // A fused multiply-add rounds once, so a second one recovers exactly what the first dropped.
-        let cut = |left: f64, right: f64, low_unit: i32, low_bits: i32| {
-            let low_unit = self.unit + other.unit + low_unit;
-            let high_anchor = anchor(low_unit + low_bits);
-            let high = left.mul_add(right, high_anchor);
-            let low = left.mul_add(right, high_anchor - high) + anchor(low_unit);
-            (high.to_bits(), low.to_bits())
-        };
-        let highs = cut(self.high, other.high, 2 * LOW_BITS, TOP_CUT);
-        let across = cut(self.high, other.low, LOW_BITS, LOW_BITS);
-        let back = cut(other.high, self.low, LOW_BITS, LOW_BITS);
-        let lows = cut(self.low, other.low, 0, LOW_BITS);
+    pub(super) fn product(self, other: Self) -> [[V; 2]; 2] {
+        let unit = self.unit + other.unit;
+        let highs = cut_product(self.high, other.high, unit + 2 * LOW_BITS, TOP_CUT);
+        let across = cut_product(self.high, other.low, unit + LOW_BITS, LOW_BITS);
+        let back = cut_product(other.high, self.low, unit + LOW_BITS, LOW_BITS);
+        let lows = cut_product(self.low, other.low, unit, LOW_BITS);
         [
-            [highs.0, highs.1.wrapping_add(across.0).wrapping_add(back.0)],
-            [lows.0.wrapping_add(across.1).wrapping_add(back.1), lows.1],
+            [highs.0, highs.1.add(across.0.add(back.0))],
+            [lows.0.add(across.1.add(back.1)), lows.1],
         ]
     }
 }
 
+/// A product, which is a multiple of `2^unit`, as anchored high and low limbs.
+#[inline(always)]
+fn cut_product<V: Vector>(left: V, right: V, unit: i32, low_bits: i32) -> (V, V) {
+    let high_anchor = anchor(unit + low_bits);
+    let high = left.mul_add(right, high_anchor);
+    // A fused multiply-add rounds once, so this recovers exactly what the one above dropped.
+    let low = left.mul_add(right, high_anchor.sub_floats(high));
+    (high, low.add_floats(anchor(unit)))
+}
+
 /// What a column holds. Integers can only be cut in [`Window::INTEGERS`].
-pub(super) trait Value: Copy {
-    fn cut(self, window: Window) -> Limbs;
+pub(super) trait Value: Copy + Default {
+    fn cut<V: Vector>(values: [Self; LANES], window: Window) -> Limbs<V>;
 }
 
 impl Value for f64 {
     #[inline(always)]
-    fn cut(self, Window { unit }: Window) -> Limbs {
+    fn cut<V: Vector>(values: [Self; LANES], Window { unit }: Window) -> Limbs<V> {
+        let values = V::from_lanes(bytemuck::cast(values));
         let (high_anchor, low_anchor) = (anchor(unit + LOW_BITS), anchor(unit));
-        let anchored_high = self + high_anchor;
-        let high = anchored_high - high_anchor;
-        let low = self - high;
-        let anchored_low = low + low_anchor;
-        let fits = (self.abs() < power_of_two(unit + LOW_BITS + HIGH_BITS))
-            & (anchored_low - low_anchor == low);
+        let anchored_high = values.add_floats(high_anchor);
+        let high = anchored_high.sub_floats(high_anchor);
+        let low = values.sub_floats(high);
+        let anchored_low = low.add_floats(low_anchor);
+        let magnitudes = values.and(V::splat(u64::MAX >> 1));
+        let fits_above =
+            magnitudes.below_float(V::splat_float(power_of_two(unit + LOW_BITS + HIGH_BITS)));
+        let fits_below = anchored_low.sub_floats(low_anchor).equals_float(low);
         Limbs {
             high,
             low,
-            anchored: [anchored_high.to_bits(), anchored_low.to_bits()],
+            anchored: [anchored_high, anchored_low],
             unit,
-            fits,
+            fits: fits_above.and(fits_below),
         }
     }
 }
 
 impl Value for i64 {
     #[inline(always)]
-    fn cut(self, _: Window) -> Limbs {
-        let unit = Window::INTEGERS.unit;
-        let anchored_high = anchor(0).to_bits().wrapping_add_signed(self);
+    fn cut<V: Vector>(values: [Self; LANES], _: Window) -> Limbs<V> {
+        let values = V::from_lanes(bytemuck::cast(values));
+        let (unit, zero) = (Window::INTEGERS.unit, V::splat(0));
+        let anchored_high = values.add(anchor(0));
+        let excess = values
+            .add(V::splat(1 << HIGH_BITS))
+            .and(V::splat(u64::MAX << (HIGH_BITS + 1)));
         Limbs {
-            high: f64::from_bits(anchored_high) - anchor(0),
-            low: 0.0,
-            anchored: [anchored_high, anchor(unit).to_bits()],
+            high: anchored_high.sub_floats(anchor(0)),
+            low: zero,
+            anchored: [anchored_high, anchor(unit)],
             unit,
-            fits: self.wrapping_add(1 << HIGH_BITS) as u64 >> (HIGH_BITS + 1) == 0,
+            fits: excess.equals(zero),
         }
     }
 }
 
 impl Value for i128 {
     #[inline(always)]
-    fn cut(self, window: Window) -> Limbs {
-        let (high, low) = ((self >> 64) as i64, self as i64);
-        let limbs = low.cut(window);
-        Limbs {
-            fits: limbs.fits & (high == low >> 63),
-            ..limbs
-        }
+    fn cut<V: Vector>(values: [Self; LANES], window: Window) -> Limbs<V> {
+        i64::cut(
+            values.map(|value| value.try_into().unwrap_or(i64::MAX)),
+            window,
+        )
     }
 }

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::seal::{Kind, Sealed, serde_by_seal};
 use super::{Estimate, OutOfRange, checked_total, require_equal, require_within};
-use crate::hash::hash_integer;
 use crate::{Mismatch, Summary};
 
 /// The Count-Min sketch (Cormode and Muthukrishnan 2005). An item is a [`hash`](crate::hash), and
@@ -38,10 +37,12 @@ impl Shape {
     /// The counter of `hash` in each row.
     #[inline]
     fn cells(self, hash: u64) -> impl Iterator<Item = usize> {
-        let width = u64::from(self.width);
+        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+        let (width, mut mixed) = (u64::from(self.width), hash);
         (0..u64::from(self.depth)).map(move |row| {
-            let row_hash = hash_integer(hash.wrapping_add(row << 56) as i64) >> 32;
-            (row * width + ((row_hash * width) >> 32)) as usize
+            // Mixed anew for each row, so that hashes that meet in one are strangers in the next.
+            mixed = (mixed ^ mixed >> 32).wrapping_mul(GOLDEN_RATIO);
+            (row * width + (((mixed >> 32) * width) >> 32)) as usize
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use partwise_summary::grouped::{Covariances, Numbers, Sums, Table, Variances};
-use partwise_summary::{ExactSum, Number, Summary};
+use partwise_summary::{ExactSum, ExactVariance, Number, Summary};
 
 use crate::random::Random;
 
@@ -146,6 +146,31 @@ fn kinds_and_sizes_may_change_between_batches() {
             .extend((0..3).map(|_| (random.below(KINDS), random.below(400), 1 + random.below(50))));
         compare_all(&batches, &mut random);
     }
+}
+
+#[test]
+fn values_of_any_magnitude_share_a_column() {
+    let mut random = Random(3);
+    for orders in [25.0, 140.0] {
+        let values: Vec<f64> = (0..8000)
+            .map(|_| 10f64.powf(orders * random.unit()))
+            .collect();
+        let groups: Vec<u32> = (0..8000).map(|row| row % 3).collect();
+        let (mut table, mut expected) = (Variances::default(), vec![ExactVariance::default(); 3]);
+        table.resize(3);
+        table.update(&groups, &[Numbers::Floats(&values)]);
+        table.update_one(1, &[Numbers::Floats(&values)]);
+        for (&group, &value) in groups.iter().zip(&values) {
+            expected[group as usize].update(&value.into());
+            expected[1].update(&value.into());
+        }
+        assert_eq!(table.into_summaries(), expected);
+    }
+}
+
+#[test]
+fn tables_beyond_the_cache_give_the_same() {
+    compare_all(&[(1, 700, 40_000), (10, 701, 40_001)], &mut Random(4));
 }
 
 #[test]

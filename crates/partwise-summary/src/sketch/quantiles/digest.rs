@@ -16,6 +16,10 @@ pub(super) fn due_weight(rank: f64, count: f64) -> f64 {
     (8.0 * count * rank.min(count - rank).max(0.0)).sqrt() / SIZE as f64
 }
 
+pub(super) fn empty() -> TDigest {
+    TDigest::new_with_size(SIZE)
+}
+
 pub(super) fn total_weight(points: &[Point]) -> u64 {
     points
         .iter()
@@ -53,11 +57,6 @@ impl Digest {
         })
     }
 
-    /// `None` without digests.
-    pub(super) fn merged(digests: impl Iterator<Item = TDigest>) -> Option<Self> {
-        Self::from_library(&TDigest::merge_digests(digests.collect()))
-    }
-
     pub(super) fn to_library(&self) -> TDigest {
         let centroids = self
             .centroids
@@ -68,17 +67,21 @@ impl Digest {
         TDigest::new(centroids, 0.0, count, Some(self.max), Some(self.min), SIZE)
     }
 
-    pub(super) fn from_library(digest: &TDigest) -> Option<Self> {
+    pub(super) fn from_library(digest: &TDigest) -> Self {
+        let (min, max) = digest
+            .min()
+            .zip(digest.max())
+            .expect("a digest is never empty");
         let centroids = digest
             .centroids()
             .iter()
             .map(|centroid| (centroid.mean(), centroid.weight() as u64))
             .collect();
-        Some(Self {
+        Self {
             centroids,
-            min: digest.min()?,
-            max: digest.max()?,
-        })
+            min,
+            max,
+        }
     }
 
     /// Takes in finite values. Most join their nearest centroid; the library places the others.
@@ -130,8 +133,7 @@ impl Digest {
         }
         rest.truncate(rest_len);
         search::sort(&mut rest);
-        *self = Self::from_library(&self.to_library().merge_sorted(rest))
-            .expect("a digest is never empty");
+        *self = Self::from_library(&self.to_library().merge_sorted(rest));
     }
 
     pub(super) fn is_valid(&self) -> bool {

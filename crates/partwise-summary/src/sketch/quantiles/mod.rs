@@ -76,14 +76,10 @@ impl Quantiles {
     #[inline]
     fn settle_if_full(&mut self) {
         if self.buffer.len() == Self::BUFFER_SIZE {
-            self.settle();
+            self.settled
+                .get_or_insert_default()
+                .add(&mut self.buffer, true);
         }
-    }
-
-    fn settle(&mut self) {
-        let settled = self.settled.get_or_insert_default();
-        settled.add(&mut self.buffer);
-        settled.compress_if_varied();
     }
 }
 
@@ -104,7 +100,7 @@ impl Summary for Quantiles {
 
     fn finish(&self) -> Distribution {
         let mut settled = self.settled.as_deref().cloned().unwrap_or_default();
-        settled.add(&mut self.buffer.clone());
+        settled.add(&mut self.buffer.clone(), false);
         Distribution::of(settled)
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tdigest::TDigest;
 
-use super::digest::Digest;
+use super::digest::{self, Digest};
 use super::{Point, search};
 use crate::sketch::checked_total;
 
@@ -55,8 +55,8 @@ impl Finite {
 }
 
 impl Settled {
-    /// Takes all of `values`.
-    pub(super) fn add(&mut self, values: &mut Vec<f64>) {
+    /// Takes all of `values`. Unless it `may_compress`, what is exact stays exact.
+    pub(super) fn add(&mut self, values: &mut Vec<f64>, may_compress: bool) {
         let mut all_finite = true;
         for value in values.iter_mut() {
             // Turns -0.0 into 0.0.
@@ -74,21 +74,36 @@ impl Settled {
             }
         }
         match &mut self.finite {
-            Finite::Counted(counts) => count_values(counts, values),
+            Finite::Counted(counts) => {
+                count_known(counts, values);
+                search::sort(values);
+                let runs = values.chunk_by(|left, right| left == right);
+                if may_compress && runs.clone().count() > EXACT_LIMIT {
+                    let digest = self.finite.to_library().unwrap_or_else(digest::empty);
+                    self.set_digest(&digest.merge_sorted(values.clone()));
+                } else if !values.is_empty() {
+                    counts.extend(runs.map(|run| (run[0], run.len() as u64)));
+                    combine_equal(counts);
+                }
+            }
             Finite::Digested(digest) => digest.add(values),
         }
         values.clear();
+        if may_compress {
+            self.compress_if_varied();
+        }
     }
 
-    pub(super) fn compress_if_varied(&mut self) {
-        if self.finite.points().len() > EXACT_LIMIT {
-            let digest = self
-                .finite
-                .to_library()
-                .as_ref()
-                .and_then(Digest::from_library);
-            self.finite = digest.map_or_else(Finite::default, Finite::Digested);
+    fn compress_if_varied(&mut self) {
+        if self.finite.points().len() > EXACT_LIMIT
+            && let Some(digest) = self.finite.to_library()
+        {
+            self.set_digest(&digest);
         }
+    }
+
+    fn set_digest(&mut self, digest: &TDigest) {
+        self.finite = Finite::Digested(Digest::from_library(digest));
     }
 
     pub(super) fn merge_all(&mut self, others: &[&Self]) {
@@ -102,8 +117,8 @@ impl Settled {
             .into_iter()
             .chain(others.iter().map(|other| &other.finite));
         let parts: Vec<&Finite> = all.filter(|part| !part.points().is_empty()).collect();
-        self.finite = if let [only] = parts[..] {
-            only.clone()
+        if let [only] = parts[..] {
+            self.finite = only.clone();
         } else if let Some(counts) = parts
             .iter()
             .map(|part| part.counts())
@@ -111,12 +126,13 @@ impl Settled {
         {
             let mut counts = counts.concat();
             combine_equal(&mut counts);
-            Finite::Counted(counts)
+            self.finite = Finite::Counted(counts);
+            self.compress_if_varied();
         } else {
-            Digest::merged(parts.into_iter().filter_map(Finite::to_library))
-                .map_or_else(Finite::default, Finite::Digested)
-        };
-        self.compress_if_varied();
+            self.set_digest(&TDigest::merge_digests(
+                parts.into_iter().filter_map(Finite::to_library).collect(),
+            ));
+        }
     }
 
     pub(super) fn bytes(&self) -> usize {
@@ -139,8 +155,8 @@ impl Settled {
     }
 }
 
-/// Adds `values` to `counts`. Only those not yet there need sorting.
-fn count_values(counts: &mut Vec<Point>, values: &mut Vec<f64>) {
+/// Moves the values that `counts` already has from `values` to it, so that they need no sorting.
+fn count_known(counts: &mut [Point], values: &mut Vec<f64>) {
     if !counts.is_empty() {
         let mut cells = search::cells(counts[1..].iter().map(|point| point.0), values).into_iter();
         values.retain(|&value| {
@@ -148,11 +164,6 @@ fn count_values(counts: &mut Vec<Point>, values: &mut Vec<f64>) {
             *count = count.saturating_add(u64::from(*known == value));
             *known != value
         });
-    }
-    if !values.is_empty() {
-        search::sort(values);
-        counts.extend(values.iter().map(|&value| (value, 1)));
-        combine_equal(counts);
     }
 }
 
