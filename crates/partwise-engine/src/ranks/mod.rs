@@ -3,7 +3,7 @@
 mod ranked;
 mod select;
 
-use partwise_query::aggregate::{Aggregate, Function, Grouping};
+use partwise_query::aggregate::{Aggregate, Function, Grouping, Position};
 use partwise_query::group::Grouper;
 use partwise_query::source::Piece;
 use partwise_query::{Batch, Column, Result, Type, Value};
@@ -75,12 +75,11 @@ impl<'r> Ranks<'r> {
             }
         }
         let mut batch = grouper.into_keys();
-        let columns = self
-            .aggregates
-            .iter()
-            .zip(&answers)
-            .map(|(aggregate, values)| Column::from_values(aggregate.ty(), values));
-        batch.columns.extend(columns.map(Some));
+        for (aggregate, found) in self.aggregates.iter().zip(&answers) {
+            batch
+                .columns
+                .push(Some(self.column(&aggregate.function, found)?));
+        }
         Ok(batch)
     }
 
@@ -110,58 +109,78 @@ impl<'r> Ranks<'r> {
             .deal(entries.into_iter().flatten()))
     }
 
-    /// Adds one answer for each aggregate. `select` gives the values at ascending ranks.
+    /// Adds what is found for each aggregate. `select` gives the values at ascending ranks.
     fn answer_group<T: Ranked>(
         &self,
         total: u64,
         select: impl FnOnce(&[u64]) -> Result<Vec<T>>,
-        answers: &mut [Vec<Value>],
+        answers: &mut [Vec<Found>],
     ) -> Result<()> {
-        if total == 0 {
-            answers
-                .iter_mut()
-                .for_each(|answers| answers.push(Value::Null));
-            return Ok(());
-        }
-        let places = || {
+        let wanted = || {
             self.aggregates
                 .iter()
-                .map(|aggregate| Place::of(&aggregate.function, total))
+                .map(|aggregate| ranks_around(&aggregate.function, total))
         };
-        let mut ranks: Vec<_> = places().flat_map(|place| [place.low, place.high]).collect();
+        let mut ranks: Vec<_> = wanted().flatten().flatten().collect();
         ranks.sort_unstable();
         ranks.dedup();
         let values = select(&ranks)?;
         let at =
             |rank| values[ranks.partition_point(|&known| known < rank)].to_value(self.value_type);
-        for (place, answers) in places().zip(answers) {
-            answers.push(match place.fraction {
-                Some(fraction) => self.between(at(place.low), at(place.high), fraction),
-                None => at(place.low),
-            });
+        for (around, answers) in wanted().zip(answers) {
+            let values = around.map_or([Value::Null, Value::Null], |around| around.map(at));
+            answers.push(Found { total, values });
         }
         Ok(())
     }
 
-    fn between(&self, low: Value, high: Value, fraction: f64) -> Value {
+    fn column(&self, function: &Function, found: &[Found]) -> Result<Column> {
         let ty = self.value_type;
-        match (low, high) {
-            (Value::Float(low), Value::Float(high)) => {
-                Value::Float(interpolate(low, high, fraction))
+        let [below, above] = [0, 1]
+            .map(|side| Column::from_values(ty, found.iter().map(|found| &found.values[side])));
+        let Function::QuantileCont(quantile) = *function else {
+            return Ok(below);
+        };
+        let positions = found
+            .iter()
+            .map(|found| Position::new(found.total, quantile));
+        let numbers = |column: Column| {
+            if ty.is_time() {
+                Ok(column)
+            } else {
+                column.cast(ty, Type::Float)
             }
-            (Value::Int(low), Value::Int(high)) if ty.is_time() => {
-                Value::Int(low + ((high - low) as f64 * fraction).round() as i128)
+        };
+        Ok(match (numbers(below)?, numbers(above)?) {
+            (Column::Float(below), Column::Float(above)) => {
+                let between = |(row, position): (usize, Option<Position>)| {
+                    Some(position?.interpolate(below.value(row), above.value(row)))
+                };
+                Column::Float(positions.enumerate().map(between).collect())
             }
-            (Value::Int(low), Value::Int(high)) => Value::Float(
-                interpolate(low as f64, high as f64, fraction) / 10_f64.powi(ty.scale().into()),
-            ),
+            (Column::Int(below), Column::Int(above)) => {
+                // Only the distance is a float: a time itself may have more digits than one holds.
+                let between = |(row, position): (usize, Option<Position>)| {
+                    let step = position?
+                        .interpolate(0.0, above.value(row).abs_diff(below.value(row)) as f64);
+                    Some(
+                        below
+                            .value(row)
+                            .saturating_add_unsigned(step.round() as u64),
+                    )
+                };
+                Column::Int(positions.enumerate().map(between).collect())
+            }
             _ => unreachable!("continuous quantiles take numbers and times"),
-        }
+        })
     }
 }
 
-fn interpolate(low: f64, high: f64, fraction: f64) -> f64 {
-    low + (high - low) * fraction
+/// The values at either side of one group's quantile.
+#[derive(Clone)]
+struct Found {
+    total: u64,
+    values: [Value; 2],
 }
 
 /// How often each row of `piece` occurs, unless that is once.
@@ -177,38 +196,19 @@ fn weights(piece: &Piece) -> Result<Option<Vec<u64>>> {
     ))
 }
 
-/// Where a quantile lies among sorted values, counted from zero.
-struct Place {
-    low: u64,
-    high: u64,
-    /// How far from the low value to the high one, for a continuous quantile.
-    fraction: Option<f64>,
-}
-
-impl Place {
-    fn of(function: &Function, total: u64) -> Self {
-        match *function {
-            Function::QuantileCont(quantile) => {
-                let position = (total - 1) as f64 * quantile;
-                Self {
-                    low: position as u64,
-                    high: position.ceil() as u64,
-                    fraction: Some(position.fract()),
-                }
-            }
-            Function::QuantileDisc(quantile) => {
-                // In decimals, as it was typed: 0.07 of 100 values is 7, not a little more.
-                const UNIT: u128 = 1_000_000_000_000_000;
-                let covered =
-                    (u128::from(total) * (quantile * UNIT as f64).round() as u128).div_ceil(UNIT);
-                let rank = (covered as u64).max(1) - 1;
-                Self {
-                    low: rank,
-                    high: rank,
-                    fraction: None,
-                }
-            }
-            _ => unreachable!("only quantiles need ranks"),
+/// The ranks, from zero, at either side of a quantile of `total` values, if there are any.
+fn ranks_around(function: &Function, total: u64) -> Option<[u64; 2]> {
+    match *function {
+        Function::QuantileCont(quantile) => {
+            Position::new(total, quantile).map(|position| [position.below, position.above])
         }
+        Function::QuantileDisc(quantile) => {
+            // In decimals, as it was typed: 0.07 of 100 values is 7, not a little more.
+            const UNIT: u128 = 1_000_000_000_000_000;
+            let covered =
+                (u128::from(total) * (quantile * UNIT as f64).round() as u128).div_ceil(UNIT);
+            (total > 0).then(|| [(covered as u64).max(1) - 1; 2])
+        }
+        _ => unreachable!("only quantiles need ranks"),
     }
 }

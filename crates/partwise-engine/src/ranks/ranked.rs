@@ -1,17 +1,12 @@
 //! Values in a form whose Rust order is SQL's.
 
-use partwise_query::group::canonical;
+use partwise_query::group::{float_of_rank, rank_of_float};
 use partwise_query::{Column, Type, Value};
 
 pub(super) trait Ranked: Ord + Clone + Send + Sync {
     /// The values of a column without NULLs.
     fn read(column: &Column) -> Vec<Self>;
     fn to_value(&self, ty: Type) -> Value;
-}
-
-/// Turns a float's bits into an integer of the same order, and back.
-fn flip_negative(bits: i64) -> i64 {
-    bits ^ (((bits >> 63) as u64) >> 1) as i64
 }
 
 impl Ranked for i64 {
@@ -22,7 +17,7 @@ impl Ranked for i64 {
             Column::Float(array) => array
                 .values()
                 .iter()
-                .map(|&value| flip_negative(canonical(value).to_bits() as Self))
+                .map(|&value| rank_of_float(value))
                 .collect(),
             _ => unreachable!("held in 64 bits"),
         }
@@ -31,7 +26,7 @@ impl Ranked for i64 {
     fn to_value(&self, ty: Type) -> Value {
         match ty {
             Type::Bool => Value::Bool(*self != 0),
-            Type::Float => Value::Float(f64::from_bits(flip_negative(*self) as u64)),
+            Type::Float => Value::Float(float_of_rank(*self)),
             _ => Value::Int((*self).into()),
         }
     }

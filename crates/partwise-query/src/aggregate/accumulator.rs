@@ -1,7 +1,7 @@
 //! Summaries by group number, while they still take in rows.
 
-use partwise_summary::Count;
 use partwise_summary::grouped::{Covariances, Sums, Variances};
+use partwise_summary::{Count, CountMin, DistinctCount, OutOfRange, Quantiles, TopK};
 
 use super::exact::ExactTable;
 use super::extremes;
@@ -21,8 +21,9 @@ pub(super) trait Accumulator: Send {
 }
 
 impl Form {
-    pub(super) fn accumulator(self) -> Box<dyn Accumulator> {
-        match self.kind {
+    pub(super) fn accumulator(self) -> Result<Box<dyn Accumulator>> {
+        let out_of_range = |cause: OutOfRange| Error::Query(cause.to_string());
+        Ok(match self.kind {
             Kind::Count => Each::boxed(self, Count::default()),
             Kind::Min => extremes::extreme::<false>(self),
             Kind::Max => extremes::extreme::<true>(self),
@@ -31,8 +32,13 @@ impl Form {
             Kind::Sum => ExactTable::<Sums>::boxed(self),
             Kind::Variance => ExactTable::<Variances>::boxed(self),
             Kind::Covariance => ExactTable::<Covariances>::boxed(self),
-            _ => todo!(),
-        }
+            Kind::DistinctCount(precision) => {
+                Each::boxed(self, DistinctCount::new(precision).map_err(out_of_range)?)
+            }
+            Kind::Quantiles => Each::boxed(self, Quantiles::default()),
+            Kind::TopK(k) => Each::boxed(self, TopK::new(k as usize).map_err(out_of_range)?),
+            Kind::CountMin => Each::boxed(self, CountMin::default()),
+        })
     }
 }
 
@@ -83,6 +89,19 @@ impl<S: Feeding> Each<S> {
             heap_bytes += summary.heap_bytes();
         }
         self.heap_bytes = heap_bytes;
+    }
+
+    /// Calls `change` with runs of a group's items, in their order: long runs if groups are few.
+    pub(super) fn for_each_run<T: Copy + Default>(
+        &mut self,
+        groups: &[u32],
+        items: &[T],
+        change: impl Fn(&mut S, &[T]),
+    ) {
+        if self.len() == 1 {
+            return self.for_each(&[0], [items], change);
+        }
+        self.for_each(groups, items.chunks(1), change);
     }
 }
 

@@ -9,11 +9,13 @@ mod extremes;
 mod function;
 mod partials;
 mod recipe;
+mod sketches;
 mod states;
 mod table;
 
 pub use function::{Aggregate, Aggregation, Approximation, Bound, Function};
 pub use partials::Partials;
+pub use partwise_summary::Position;
 pub use recipe::{Grouping, Kind, Recipe, State};
 pub use states::States;
 pub use table::GroupTable;

@@ -51,7 +51,7 @@ impl States {
     /// # Errors
     /// `S` is not the summary that `state` uses.
     pub fn from_summaries<S: 'static>(state: &State, summaries: Vec<S>) -> Result<Self> {
-        let mut states = Form::of(state).accumulator().into_states();
+        let mut states = Form::of(state).accumulator()?.into_states();
         let held: &mut dyn Any = states.summaries.as_mut();
         *held.downcast_mut().ok_or_else(unlike)? = summaries;
         Ok(states)
@@ -163,7 +163,7 @@ impl Serialize for States {
 impl<'de> Deserialize<'de> for States {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let (form, bytes) = <(Form, &Bytes)>::deserialize(deserializer)?;
-        let mut states = form.accumulator().into_states();
+        let mut states = form.accumulator().map_err(de::Error::custom)?.into_states();
         states.summaries.decode(bytes).map_err(de::Error::custom)?;
         Ok(states)
     }

@@ -26,12 +26,17 @@ struct Fed {
 
 impl GroupTable {
     /// An empty table. The other methods name a grouping by its position in `groupings`.
+    ///
+    /// # Panics
+    /// If a sketch's parameter is out of its range.
     pub fn new(groupings: &[Grouping]) -> Self {
         let states = groupings.iter().map(|grouping| {
             let inputs = grouping.inputs();
             let find = |wanted: &Expr| inputs.iter().position(|input| input == wanted);
             let states = grouping.states.iter().map(|state| Fed {
-                accumulator: Form::of(state).accumulator(),
+                accumulator: Form::of(state)
+                    .accumulator()
+                    .expect("the parameters were checked"),
                 arguments: state.arguments.iter().filter_map(find).collect(),
                 filter: state.filter.as_ref().and_then(find),
             });

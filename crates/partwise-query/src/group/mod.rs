@@ -7,6 +7,7 @@ mod column_codes;
 mod hash;
 mod hashed_codes;
 mod pair_codes;
+mod stable_hash;
 mod text_codes;
 mod word_codes;
 
@@ -17,6 +18,7 @@ use crate::{Batch, Column, Type};
 use column_codes::ColumnCodes;
 pub use hash::hash_rows;
 use pair_codes::PairCodes;
+pub use stable_hash::stable_hashes;
 
 /// The code of NULL in a column, and the mark of an empty slot.
 const NONE: u32 = u32::MAX;
@@ -29,6 +31,23 @@ pub fn canonical(value: f64) -> f64 {
     } else {
         value + 0.0
     }
+}
+
+/// An integer that compares with others of its kind as SQL compares the floats.
+#[inline]
+pub fn rank_of_float(value: f64) -> i64 {
+    flip_negative(canonical(value).to_bits() as i64)
+}
+
+/// The inverse of [`rank_of_float`].
+#[inline]
+pub fn float_of_rank(rank: i64) -> f64 {
+    f64::from_bits(flip_negative(rank) as u64)
+}
+
+#[inline]
+fn flip_negative(bits: i64) -> i64 {
+    bits ^ (((bits >> 63) as u64) >> 1) as i64
 }
 
 /// Numbers the distinct keys that it is shown from 0 up, and remembers them.

@@ -1,0 +1,160 @@
+//! The approximate aggregates.
+
+use partwise_summary::{CountMin, DistinctCount, Estimate, Frequent, Quantiles, Summary, TopK};
+
+use super::accumulator::{Each, Feeding};
+use super::states::Answering;
+use super::{Bound, Function};
+use crate::group::{float_of_rank, rank_of_float, stable_hashes};
+use crate::{Column, Result, Type, Value, text};
+
+impl Function {
+    fn pick<T>(&self, estimate: Estimate<T>) -> T {
+        match self {
+            Self::ApproxCountDistinct(_, bound)
+            | Self::ApproxQuantile(_, bound)
+            | Self::ApproxCountOf(_, bound) => match bound {
+                Bound::Estimate => estimate.value,
+                Bound::Low => estimate.low,
+                Bound::High => estimate.high,
+            },
+            _ => estimate.value,
+        }
+    }
+}
+
+fn counts(function: &Function, estimates: impl Iterator<Item = Estimate<u64>>) -> Column {
+    Column::Int(
+        estimates
+            .map(|estimate| function.pick(estimate) as i64)
+            .collect::<Vec<_>>()
+            .into(),
+    )
+}
+
+impl Feeding for DistinctCount {
+    fn feed(each: &mut Each<Self>, groups: &[u32], arguments: &[Column]) {
+        each.for_each_run(
+            groups,
+            &stable_hashes(&arguments[0], each.types()[0]),
+            Self::update_all,
+        );
+    }
+}
+
+impl Answering for DistinctCount {
+    fn answers(sketches: &[Self], function: &Function, _: &[Type]) -> Result<Column> {
+        Ok(counts(function, sketches.iter().map(Self::finish)))
+    }
+}
+
+impl Feeding for CountMin {
+    fn feed(each: &mut Each<Self>, groups: &[u32], arguments: &[Column]) {
+        each.for_each(
+            groups,
+            &stable_hashes(&arguments[0], each.types()[0]),
+            Self::update,
+        );
+    }
+}
+
+impl Answering for CountMin {
+    fn answers(sketches: &[Self], function: &Function, types: &[Type]) -> Result<Column> {
+        let Function::ApproxCountOf(value, _) = function else {
+            unreachable!("Count-Min counts one value")
+        };
+        let hash = stable_hashes(&Column::from_values(types[0], [value]), types[0])[0];
+        Ok(counts(
+            function,
+            sketches.iter().map(|sketch| sketch.estimate(hash)),
+        ))
+    }
+}
+
+impl Feeding for Quantiles {
+    fn feed(each: &mut Each<Self>, groups: &[u32], arguments: &[Column]) {
+        let ty = each.types()[0];
+        let floats = arguments[0].cast(if ty.is_number() { ty } else { Type::Int }, Type::Float);
+        let Ok(Column::Float(floats)) = floats else {
+            unreachable!("every number has a nearest float")
+        };
+        each.for_each_run(groups, floats.values(), Self::update_all);
+    }
+}
+
+impl Answering for Quantiles {
+    fn answers(sketches: &[Self], function: &Function, types: &[Type]) -> Result<Column> {
+        let Function::ApproxQuantile(quantile, _) = function else {
+            unreachable!("a digest gives quantiles")
+        };
+        let values = sketches
+            .iter()
+            .map(|sketch| Some(function.pick(sketch.quantile(*quantile)?)));
+        Ok(match types[0].is_time() {
+            true => Column::Int(values.map(|value| Some(value?.round() as i64)).collect()),
+            false => Column::Float(values.collect()),
+        })
+    }
+}
+
+/// Items that are not text are 128-bit integers whose bytes sort as the values do.
+fn item_of(number: i128) -> [u8; 16] {
+    (number ^ i128::MIN).to_be_bytes()
+}
+
+impl Feeding for TopK {
+    fn feed(each: &mut Each<Self>, groups: &[u32], arguments: &[Column]) {
+        let numbers: Vec<i128> = match &arguments[0].flatten() {
+            Column::Text(array) => return each.for_each(groups, array.bytes_iter(), Self::update),
+            Column::Bool(array) => array.values().iter().map(i128::from).collect(),
+            Column::Int(array) => array.values().iter().map(|&value| value.into()).collect(),
+            Column::Wide(array) => array.values().to_vec(),
+            Column::Float(array) => array
+                .values()
+                .iter()
+                .map(|&value| rank_of_float(value).into())
+                .collect(),
+            Column::Dictionary(_) => unreachable!("flattened above"),
+        };
+        each.for_each(groups, numbers, |sketch, number| {
+            sketch.update(&item_of(number))
+        });
+    }
+}
+
+impl Answering for TopK {
+    fn answers(sketches: &[Self], _: &Function, types: &[Type]) -> Result<Column> {
+        let entry = |Frequent { item, count }: Frequent| {
+            format!(
+                r#"{{"value":{},"low":{},"high":{}}}"#,
+                item_as_json(&item, types[0]),
+                count.low,
+                count.high
+            )
+        };
+        let list = |sketch: &Self| {
+            let entries: Vec<_> = sketch.finish().into_iter().map(entry).collect();
+            (!entries.is_empty()).then(|| format!("[{}]", entries.join(",")))
+        };
+        Ok(Column::Text(sketches.iter().map(list).collect()))
+    }
+}
+
+fn item_as_json(item: &[u8], ty: Type) -> String {
+    let value = match item
+        .try_into()
+        .map(|bytes| i128::from_be_bytes(bytes) ^ i128::MIN)
+    {
+        Ok(number) if ty == Type::Bool => Value::Bool(number != 0),
+        Ok(number) if ty == Type::Float => Value::Float(float_of_rank(number as i64)),
+        Ok(number) if !ty.is_text() => Value::Int(number),
+        _ => return serde_json::Value::from(String::from_utf8_lossy(item)).to_string(),
+    };
+    let printed = text::to_string(&value, ty);
+    let is_bare = !ty.is_time() && !matches!(value, Value::Float(float) if !float.is_finite());
+    if is_bare {
+        printed
+    } else {
+        format!("\"{printed}\"")
+    }
+}
