@@ -247,11 +247,6 @@ impl Guess {
         ColumnBuilder::new(name, self.position, self.reading(), rules)
     }
 
-    /// Whether `other` parses as this does.
-    pub fn reads_like(&self, other: &Self) -> bool {
-        self.reading() == other.reading()
-    }
-
     #[inline]
     fn reading(&self) -> Reading {
         self.readings.first().unwrap_or(Reading::Text)

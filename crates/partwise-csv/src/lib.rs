@@ -11,6 +11,8 @@ mod layout;
 mod level;
 mod options;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tokenizer;
 mod value;
