@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "csv")]
+pub mod csv;
 mod files;
 mod memory;
 #[cfg(feature = "parquet")]

@@ -1,7 +1,11 @@
 //! Converts four cells at a time, each in a 64-bit lane.
+//!
+//! A number takes several short passes over the chunk. In one pass its steps form a chain too long
+//! for the processor to overlap with the next four cells, and take half as long again.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
+use std::mem::MaybeUninit;
 
 use super::{CHUNK, Cells, Span};
 use crate::level::Detected;
@@ -33,19 +37,22 @@ pub(super) fn views(_: Detected, cells: &Cells, views: &mut [u128; CHUNK]) -> u6
     unsafe { convert_views(cells, views) }
 }
 
-/// Runs `convert` over the cells in fours. It gives the lanes that it failed on, by their top bit.
+/// Groups of four in a chunk. All are converted, whether or not their cells are in use.
+const FOURS: usize = CHUNK / 4;
+
+#[inline(always)]
+fn fours<T>(chunk: &[T; CHUNK]) -> &[[T; 4]] {
+    chunk.as_chunks().0
+}
+
+/// Runs `convert` on each group of four. It gives the lanes that it failed on, by their top bit.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn in_fours<T>(
-    cells: &Cells,
-    out: &mut [T; CHUNK],
-    convert: impl Fn(&[Span; 4], &mut [T; 4]) -> __m256i,
-) -> u64 {
-    let fours = cells.spans.as_chunks().0.iter().zip(out.as_chunks_mut().0);
-    let mut failed = 0;
-    for (number, (spans, out)) in fours.take(cells.count.div_ceil(4)).enumerate() {
-        let lanes = _mm256_movemask_pd(_mm256_castsi256_pd(convert(spans, out)));
-        failed |= (lanes as u64) << (4 * number);
+fn failures(cells: &Cells, mut convert: impl FnMut(usize) -> __m256i) -> u64 {
+    let mut failed = 0u64;
+    for four in 0..FOURS {
+        let lanes = _mm256_movemask_pd(_mm256_castsi256_pd(convert(four)));
+        failed = (failed | lanes as u64).rotate_right(4);
     }
     failed & cells.all()
 }
@@ -67,8 +74,7 @@ fn lengths(spans: &[Span; 4]) -> __m256i {
 
 #[target_feature(enable = "avx2")]
 fn all_fit_one_lane(cells: &Cells) -> bool {
-    let fours = cells.spans.as_chunks().0.iter();
-    let longest = fours.fold(each(0), |most, spans| {
+    let longest = fours(&cells.spans).iter().fold(each(0), |most, spans| {
         _mm256_max_epu32(most, lengths(spans))
     });
     _mm256_movemask_epi8(_mm256_cmpgt_epi32(longest, each(8))) == 0
@@ -86,7 +92,21 @@ struct Digits {
     failed: __m256i,
 }
 
+type Room = [MaybeUninit<Digits>; FOURS];
+
+const ROOM: Room = [const { MaybeUninit::uninit() }; FOURS];
+
 impl Digits {
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn load_all<'a, const LONG: bool>(cells: &Cells, room: &'a mut Room) -> &'a mut [Self] {
+        for (digits, spans) in room.iter_mut().zip(fours(&cells.spans)) {
+            digits.write(Self::load::<LONG>(cells, spans));
+        }
+        // SAFETY: there are `FOURS` of both, so each was written.
+        unsafe { room.assume_init_mut() }
+    }
+
     /// Unless `LONG`, no cell has more than eight bytes.
     #[inline]
     #[target_feature(enable = "avx2")]
@@ -137,7 +157,7 @@ impl Digits {
     /// hold only digits.
     #[inline]
     #[target_feature(enable = "avx2")]
-    fn failures(&self, marks: __m256i, bytes: __m256i) -> __m256i {
+    fn refused(&self, marks: __m256i, bytes: __m256i) -> __m256i {
         let no_digit = _mm256_add_epi64(_mm256_add_epi64(self.length, marks), each(-1));
         let all_digits = _mm256_cmpeq_epi64(_mm256_subs_epu8(bytes, _mm256_set1_epi8(9)), each(0));
         let not_digits = _mm256_xor_si256(all_digits, each(-1));
@@ -159,9 +179,12 @@ fn values_of(a: __m256i, b: __m256i) -> __m256i {
 
 #[target_feature(enable = "avx2")]
 fn convert_integers<const LONG: bool>(cells: &Cells, values: &mut [i64; CHUNK]) -> u64 {
-    in_fours(cells, values, |spans, out| {
-        let digits = Digits::load::<LONG>(cells, spans);
-        let both = values_of(digits.tail, digits.head);
+    let mut room = ROOM;
+    let digits = Digits::load_all::<LONG>(cells, &mut room);
+    failures(cells, |four| {
+        let digits = &digits[four];
+        let head = if LONG { digits.head } else { each(0) };
+        let both = values_of(digits.tail, head);
         let mut value = _mm256_unpacklo_epi32(both, each(0));
         if LONG {
             let head = _mm256_unpackhi_epi32(both, each(0));
@@ -169,8 +192,8 @@ fn convert_integers<const LONG: bool>(cells: &Cells, values: &mut [i64; CHUNK]) 
         }
         let value = _mm256_sub_epi64(_mm256_xor_si256(value, digits.negative), digits.negative);
         // SAFETY: four integers are as long as a vector.
-        unsafe { _mm256_storeu_si256(out.as_mut_ptr().cast(), value) };
-        digits.failures(each(0), _mm256_max_epu8(digits.tail, digits.head))
+        unsafe { _mm256_storeu_si256(values[4 * four..][..4].as_mut_ptr().cast(), value) };
+        digits.refused(each(0), _mm256_max_epu8(digits.tail, head))
     })
 }
 
@@ -199,17 +222,17 @@ impl Unmarked {
             whole,
         }
     }
+}
 
-    /// The digits and the scale as numbers.
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    fn values(&self) -> (__m256d, __m256d) {
-        let both = _mm256_permute4x64_epi64::<0b11_01_10_00>(values_of(self.digits, self.scale));
-        (
-            _mm256_cvtepi32_pd(_mm256_castsi256_si128(both)),
-            _mm256_cvtepi32_pd(_mm256_extracti128_si256::<1>(both)),
-        )
-    }
+/// The two sets of four numbers of [`values_of`], as floats.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn as_floats(both: __m256i) -> (__m256d, __m256d) {
+    let both = _mm256_permute4x64_epi64::<0b11_01_10_00>(both);
+    (
+        _mm256_cvtepi32_pd(_mm256_castsi256_si128(both)),
+        _mm256_cvtepi32_pd(_mm256_extracti128_si256::<1>(both)),
+    )
 }
 
 /// Up to 15 digits and their power of ten are exact as floats, so the one division rounds
@@ -217,30 +240,39 @@ impl Unmarked {
 #[target_feature(enable = "avx2")]
 fn convert_floats<const LONG: bool>(cells: &Cells, mark: u8, values: &mut [f64; CHUNK]) -> u64 {
     let mark = _mm256_set1_epi8((mark ^ b'0') as i8);
-    in_fours(cells, values, |spans, out| {
-        let digits = Digits::load::<LONG>(cells, spans);
+    let mut room = ROOM;
+    let digits = Digits::load_all::<LONG>(cells, &mut room);
+    // This leaves in the tail and the head the values of their digits and their scales.
+    let failed = failures(cells, |four| {
+        let digits = &mut digits[four];
         let tail = Unmarked::new(digits.tail, mark);
-        let (mut number, mut scale) = tail.values();
         let mut bytes = tail.digits;
         if LONG {
             let head = Unmarked::new(digits.head, mark);
-            let (head_number, head_scale) = head.values();
+            // After a mark in the tail, the head may have none.
+            let checked = _mm256_blendv_epi8(digits.head, head.digits, tail.whole);
+            bytes = _mm256_max_epu8(bytes, checked);
+            digits.head = values_of(head.digits, head.scale);
+        }
+        digits.tail = values_of(tail.digits, tail.scale);
+        digits.refused(_mm256_xor_si256(tail.whole, each(-1)), bytes)
+    });
+    for (digits, out) in digits.iter().zip(values.as_chunks_mut::<4>().0) {
+        let (mut number, mut scale) = as_floats(digits.tail);
+        if LONG {
+            let (head_number, head_scale) = as_floats(digits.head);
             let (seven, eight) = (_mm256_set1_pd(1e7), _mm256_set1_pd(1e8));
-            let shift = _mm256_blendv_pd(seven, eight, _mm256_castsi256_pd(tail.whole));
+            let whole = _mm256_cmp_pd::<_CMP_EQ_OQ>(scale, _mm256_setzero_pd());
+            let shift = _mm256_blendv_pd(seven, eight, whole);
             number = _mm256_add_pd(number, _mm256_mul_pd(head_number, shift));
             scale = _mm256_add_pd(scale, _mm256_mul_pd(head_scale, eight));
-            // After a mark in the tail, the head may have none.
-            bytes = _mm256_max_epu8(
-                bytes,
-                _mm256_blendv_epi8(digits.head, head.digits, tail.whole),
-            );
         }
         let value = _mm256_div_pd(number, _mm256_max_pd(scale, _mm256_set1_pd(1.0)));
         let sign = _mm256_castsi256_pd(_mm256_slli_epi64::<63>(digits.negative));
         // SAFETY: four floats are as long as a vector.
         unsafe { _mm256_storeu_pd(out.as_mut_ptr(), _mm256_or_pd(value, sign)) };
-        digits.failures(_mm256_xor_si256(tail.whole, each(-1)), bytes)
-    })
+    }
+    failed
 }
 
 #[target_feature(enable = "avx2")]
@@ -249,7 +281,8 @@ fn convert_views(cells: &Cells, views: &mut [u128; CHUNK]) -> u64 {
     // The place in the text of each byte of a view; the first four hold the length.
     let places = _mm_setr_epi8(0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11);
     let places = _mm256_broadcastsi128_si256(places);
-    in_fours(cells, views, |spans, out| {
+    failures(cells, |four| {
+        let (spans, out) = (&fours(&cells.spans)[four], &mut views[4 * four..][..4]);
         let length = lengths(spans);
         let pairs = [
             _mm256_permute4x64_epi64::<0b01_01_00_00>(length),

@@ -61,6 +61,21 @@ impl Index {
 
     #[inline(always)]
     fn build_with<W: Word>(&mut self, buffer: &[u8], delimiter: u8, load: impl Fn(&[u8; 64]) -> W) {
+        // A text is mostly like the one before it.
+        let was_plain = !(self.traits.quotes || self.traits.returns);
+        if !(was_plain && self.pass::<W, true>(buffer, delimiter, &load)) {
+            self.pass::<W, false>(buffer, delimiter, &load);
+        }
+    }
+
+    /// A `PLAIN` pass, which keeps all its state in registers, gives up at a quote or a CR.
+    #[inline(always)]
+    fn pass<W: Word, const PLAIN: bool>(
+        &mut self,
+        buffer: &[u8],
+        delimiter: u8,
+        load: &impl Fn(&[u8; 64]) -> W,
+    ) -> bool {
         let end = buffer.len() - PAD;
         let words = &buffer[PAD..].as_chunks::<64>().0[..(end - PAD).div_ceil(64)];
         self.early_closes.clear();
@@ -77,6 +92,9 @@ impl Index {
             let mut record_ends = word.equal(b'\n');
             let mut separators = word.equal(delimiter) | record_ends;
             if quotes.is_open() || word.holds_either(b'"', b'\r') {
+                if PLAIN {
+                    return false;
+                }
                 let next = buffer[at + 64];
                 let (cr, quote) = (word.equal(b'\r'), word.equal(b'"'));
                 let breaks = separators | cr;
@@ -100,7 +118,7 @@ impl Index {
             (after_separator, after_record, after_space) =
                 (separators >> 63, record_ends >> 63, space >> 63);
             records += record_ends.count_ones() as usize;
-            positions.push(at as u32, separators);
+            positions.push(separators);
         }
 
         self.records = records;
@@ -113,6 +131,7 @@ impl Index {
             empty_starts: empty_starts != 0,
         };
         positions.finish();
+        true
     }
 }
 

@@ -27,10 +27,12 @@ pub(super) struct Positions<'a> {
     next: *mut u32,
     /// The last place from which 64 more positions fit.
     limit: *mut u32,
+    /// The position of the next mask's first bit, in every lane.
+    starts: [u32; 8],
 }
 
 impl<'a> Positions<'a> {
-    /// Starts `list` again with `first`, and makes room for `masks` calls of `push`.
+    /// Starts `list` again with `first`, and makes room for `masks` masks of what follows it.
     #[inline(always)]
     pub(super) fn new(list: &'a mut Vec<u32>, first: u32, masks: usize) -> Self {
         list.clear();
@@ -38,24 +40,32 @@ impl<'a> Positions<'a> {
         list.push(first);
         let next = list.as_mut_ptr().wrapping_add(1);
         let limit = next.wrapping_add(64 * masks);
-        Self { list, next, limit }
+        // Hidden, or the compiler keeps one number and broadcasts it anew for each byte.
+        let starts = std::hint::black_box([first + 1; 8]);
+        Self {
+            list,
+            next,
+            limit,
+            starts,
+        }
     }
 
-    /// Appends `start + i` for each set bit `i` of `mask`.
+    /// Appends the positions of the set bits of the next mask.
     #[inline(always)]
-    pub(super) fn push(&mut self, start: u32, mask: u64) {
+    pub(super) fn push(&mut self, mask: u64) {
         assert!(self.next <= self.limit);
-        let mut starts = [start; 8];
-        for byte in mask.to_le_bytes() {
-            let offsets = &OFFSETS.0[usize::from(byte)];
-            let eight: [u32; 8] = std::array::from_fn(|i| starts[i].wrapping_add(offsets[i]));
+        for number in 0..8 {
+            // Each byte comes out already scaled to the offset of its row.
+            let scaled = mask.rotate_left(5).rotate_right(8 * number) as usize & 0xff << 5;
+            let offsets = &OFFSETS.0[scaled >> 5];
+            let eight = std::array::from_fn(|i| self.starts[i].wrapping_add(offsets[i]));
             // SAFETY: 64 positions fitted at the assertion, and each of the eight steps writes
             // eight and advances by at most eight, so past initialised positions only.
             unsafe {
                 self.next.cast::<[u32; 8]>().write(eight);
-                self.next = self.next.add(byte.count_ones() as usize);
+                self.next = self.next.add(scaled.count_ones() as usize);
             }
-            starts = std::array::from_fn(|i| starts[i].wrapping_add(8));
+            self.starts = std::array::from_fn(|i| self.starts[i].wrapping_add(8));
         }
     }
 

@@ -1,0 +1,160 @@
+//! One CSV file as a table.
+//!
+//! Reading rests on two guesses: the types of the columns, taken from the first rows, and the
+//! start of each split. When anything goes wrong, in any split, the file is surveyed from its
+//! beginning by one thread. That finds either the file's first real fault, with its line, or better
+//! guesses to restart with, so no outcome depends on which split met the trouble.
+
+mod columns;
+mod input;
+mod scan;
+mod splits;
+mod survey;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use partwise_csv::{DecimalMark, Encoding, Options, Type};
+use partwise_csv::{Guess, Layout};
+use partwise_query::source::{Request, Scan, Source};
+use partwise_query::{Error, Field, Result, Schema};
+
+use input::Input;
+
+/// How to read CSV files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CsvOptions {
+    /// What to take as given instead of detecting it.
+    pub format: Options,
+    /// How many bytes of text one worker reads at a time. No answer depends on it.
+    pub split_bytes: u64,
+}
+
+impl Default for CsvOptions {
+    fn default() -> Self {
+        Self {
+            format: Options::default(),
+            split_bytes: 2 << 20,
+        }
+    }
+}
+
+/// A CSV file, plain or compressed with gzip or zstd. It is open only while it is being read, and
+/// bytes appended after [`CsvFile::open`] are not seen.
+pub struct CsvFile {
+    input: Input,
+    layout: Layout,
+    split_bytes: u64,
+    /// The records that start in here are read. The first starts at its start.
+    range: Range<u64>,
+    known: Mutex<Known>,
+}
+
+/// What reading has taught so far.
+struct Known {
+    columns: Vec<Guess>,
+    /// The proven starts of the first splits.
+    starts: Vec<u64>,
+    surveyed: bool,
+    complete_bytes: Option<u64>,
+}
+
+impl CsvFile {
+    /// Reads the beginning of the file. A pipe is copied to a temporary file first.
+    ///
+    /// # Errors
+    /// If it cannot be read, or its header is broken.
+    pub fn open(path: &Path, options: &CsvOptions) -> Result<Self> {
+        Self::new(Input::open(path, &options.format)?, options)
+    }
+
+    /// Copies standard input to a temporary file that has no name, and opens that.
+    ///
+    /// # Errors
+    /// As [`Self::open`].
+    pub fn stdin(options: &CsvOptions) -> Result<Self> {
+        let stdin = std::io::stdin().lock();
+        let input = Input::spool("standard input".into(), stdin, &options.format)?;
+        Self::new(input, options)
+    }
+
+    fn new(input: Input, options: &CsvOptions) -> Result<Self> {
+        let text = input
+            .text(0)
+            .map_err(|cause| Error::input(&input.name, cause))?;
+        let layout = Layout::detect(text, &options.format);
+        let layout = layout.map_err(|cause| Error::input(&input.name, cause))?;
+        let start = layout.data_start();
+        Ok(Self {
+            split_bytes: options.split_bytes.max(1),
+            range: start..if input.is_plain() {
+                input.length
+            } else {
+                u64::MAX
+            },
+            known: Mutex::new(Known {
+                columns: layout.columns().to_vec(),
+                starts: vec![start],
+                surveyed: false,
+                complete_bytes: None,
+            }),
+            layout,
+            input,
+        })
+    }
+
+    /// Leaves only the records that start within `bytes`. The range must begin at 0 or at a
+    /// record, such as the [`Self::complete_bytes`] of the file before it grew. Gives `None` if
+    /// the file is compressed or not UTF-8, and so can only be read whole.
+    pub fn with_range(mut self, bytes: Range<u64>) -> Option<Self> {
+        self.input.is_plain().then_some(())?;
+        let start = bytes
+            .start
+            .clamp(self.layout.data_start(), self.input.length);
+        self.range = start..bytes.end.clamp(start, self.input.length);
+        self.known().starts = vec![start];
+        Some(self)
+    }
+
+    /// After a whole scan of a plain file: the offset after the last record read that has a line
+    /// end. If this is short of the file's length, the last row may have been read half written.
+    pub fn complete_bytes(&self) -> Option<u64> {
+        self.known().complete_bytes
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// How many pieces a plain file is cut into.
+    fn split_count(&self) -> usize {
+        (self.range.end - self.range.start).div_ceil(self.split_bytes) as usize
+    }
+
+    /// Split `number` of a plain file has the records that start from here to the next such place.
+    fn cut(&self, number: usize) -> u64 {
+        let length = self.split_bytes.saturating_mul(number as u64);
+        self.range.start.saturating_add(length).min(self.range.end)
+    }
+
+    fn fault(&self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Error {
+        Error::input(&self.input.name, cause)
+    }
+}
+
+impl Source for CsvFile {
+    fn schema(&self) -> Result<Schema> {
+        let field = |guess: &Guess| Field {
+            text_because: guess
+                .text_because()
+                .map(|place| format!("{}, {place}", self.input.name)),
+            ..Field::new(guess.name(), columns::query_type(guess.data_type()))
+        };
+        Ok(self.known().columns.iter().map(field).collect())
+    }
+
+    fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
+        Ok(vec![Box::new(scan::CsvScan::new(self, request)?)])
+    }
+}
