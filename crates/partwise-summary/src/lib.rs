@@ -1,4 +1,6 @@
 //! Exact, mergeable summaries and sketches with honest bounds.
+//!
+#![cfg_attr(feature = "sketches", doc = include_str!("../README.md"))]
 
 mod count;
 mod exact;

@@ -42,19 +42,6 @@ impl<M: Mantissa> Default for Dyadic<M> {
 }
 
 impl<M: Mantissa> Dyadic<M> {
-    /// Drops trailing zeros, which leaves the most room for what is added later.
-    #[inline]
-    pub(crate) fn reduced(mantissa: M, exponent: i32) -> Self {
-        if mantissa == M::ZERO {
-            return Self::default();
-        }
-        let zeros = mantissa.trailing_zeros();
-        Self::Narrow {
-            mantissa: mantissa.shr(zeros),
-            exponent: exponent + zeros as i32,
-        }
-    }
-
     pub(crate) fn from_big(mut mantissa: BigInt, exponent: i32) -> Self {
         let Some(zeros) = mantissa.trailing_zeros() else {
             return Self::default();
@@ -90,21 +77,35 @@ impl<M: Mantissa> Dyadic<M> {
 
     #[inline]
     pub(crate) fn add(&mut self, other: &Self) {
+        if !self.add_narrow(other, |mantissa, exponent| (mantissa, exponent)) {
+            self.add_slowly(other);
+        }
+    }
+
+    /// Tells whether both numbers, each after `prepare`, and their sum are narrow.
+    #[inline]
+    fn add_narrow(&mut self, other: &Self, prepare: impl Fn(M, i32) -> (M, i32)) -> bool {
         if let Self::Narrow { mantissa, exponent } = self
             && let Self::Narrow {
                 mantissa: addend,
                 exponent: addend_exponent,
             } = *other
-            && let Some(sum) = narrow_sum((*mantissa, *exponent), (addend, addend_exponent))
+            && let Some(sum) = narrow_sum(
+                prepare(*mantissa, *exponent),
+                prepare(addend, addend_exponent),
+            )
         {
             (*mantissa, *exponent) = sum;
-        } else {
-            self.add_wide(other);
+            return true;
         }
+        false
     }
 
     #[cold]
-    fn add_wide(&mut self, other: &Self) {
+    fn add_slowly(&mut self, other: &Self) {
+        if self.add_narrow(other, reduced) {
+            return;
+        }
         *self = match self.to_big().zip(other.to_big()) {
             Some(((left, left_exponent), (right, right_exponent))) => {
                 let exponent = left_exponent.min(right_exponent);
@@ -148,6 +149,16 @@ impl<M: Mantissa> Dyadic<M> {
     }
 }
 
+/// Drops trailing zeros, which leaves the most room for what is added later.
+#[inline]
+fn reduced<M: Mantissa>(mantissa: M, exponent: i32) -> (M, i32) {
+    if mantissa == M::ZERO {
+        return (mantissa, 0);
+    }
+    let zeros = mantissa.trailing_zeros();
+    (mantissa.shr(zeros), exponent + zeros as i32)
+}
+
 #[inline]
 fn narrow_sum<M: Mantissa>(left: (M, i32), right: (M, i32)) -> Option<(M, i32)> {
     if left.1 == right.1 {
@@ -175,7 +186,10 @@ impl Total {
     /// `mantissa * 2^exponent`.
     #[inline]
     pub(crate) fn new(mantissa: i128, exponent: i32) -> Self {
-        Self::reduced(I128(mantissa), exponent)
+        Self::Narrow {
+            mantissa: I128(mantissa),
+            exponent,
+        }
     }
 
     /// NaN unless both factors are finite.
@@ -248,7 +262,9 @@ impl From<Number> for Total {
                 let fraction = value.to_bits() as i64 & ((1 << 52) - 1);
                 let magnitude = fraction | i64::from(biased_exponent > 0) << 52;
                 let mantissa = if value < 0.0 { -magnitude } else { magnitude };
-                Self::new(mantissa.into(), biased_exponent.max(1) - 1075)
+                let (mantissa, exponent) =
+                    reduced(I128(mantissa.into()), biased_exponent.max(1) - 1075);
+                Self::Narrow { mantissa, exponent }
             }
             Number::Float(value) => Self::NonFinite(float::canonical(value)),
         }
@@ -270,10 +286,9 @@ enum Encoded<M> {
 impl<M: Mantissa> From<&Dyadic<M>> for Encoded<M> {
     fn from(value: &Dyadic<M>) -> Self {
         match *value {
-            Dyadic::Narrow { mantissa, .. } if mantissa == M::ZERO => Self::Narrow(mantissa, 0),
             Dyadic::Narrow { mantissa, exponent } => {
-                let zeros = mantissa.trailing_zeros();
-                Self::Narrow(mantissa.shr(zeros), exponent + zeros as i32)
+                let (mantissa, exponent) = reduced(mantissa, exponent);
+                Self::Narrow(mantissa, exponent)
             }
             Dyadic::Wide {
                 ref mantissa,

@@ -316,9 +316,7 @@ impl<L: Layout<C, P>, const C: usize, const P: usize> Slots<L, C, P> {
 fn with_floats<const C: usize>(columns: [Numbers; C], work: impl FnOnce([&[f64]; C])) {
     let mut buffers = [[0.0; BLOCK_ROWS]; C];
     let mut buffers = buffers.iter_mut();
-    work(
-        columns.map(|column| column.to_floats(buffers.next().expect("a buffer per column"))),
-    );
+    work(columns.map(|column| column.to_floats(buffers.next().expect("a buffer per column"))));
 }
 
 /// The given rows, if all columns hold floats.

@@ -77,10 +77,10 @@ impl Window {
             I256::from((i128::from(high as i64) << shift) + i128::from(low as i64))
         };
         let upper = join(top, high, TOP_CUT).shl(2 * LOW_BITS as u32);
-        Products::reduced(
-            upper.wrapping_add(join(middle, low, LOW_BITS)),
-            self.unit + other.unit,
-        )
+        Products::Narrow {
+            mantissa: upper.wrapping_add(join(middle, low, LOW_BITS)),
+            exponent: self.unit + other.unit,
+        }
     }
 }
 

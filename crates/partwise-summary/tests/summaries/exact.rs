@@ -119,6 +119,17 @@ fn cancellation_and_overflow_on_the_way_lose_nothing() {
     );
 }
 
+/// The answers are those of Python's `math.fsum`, `statistics.mean` and `statistics.variance`.
+#[test]
+fn answers_equal_pythons() {
+    let value =
+        |index: i32| (-1f64).powi(index) / f64::from(index) + f64::from(index % 3 == 0) * 1e8 / 7.0;
+    let summary = variance_of(&Vec::from_iter((1..=1000).map(value)));
+    assert_eq!(summary.total().sum(), Some(4757142856.45021));
+    assert_eq!(summary.total().mean(0), Some(4757142.856450209));
+    assert_eq!(summary.var_samp(0), Some(45374149659838.28));
+}
+
 #[test]
 fn counts_beyond_32_bits_divide_exactly() {
     let mut summary = ExactVariance::default();

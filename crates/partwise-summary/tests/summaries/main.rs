@@ -6,6 +6,8 @@ mod laws;
 #[cfg(feature = "sketches")]
 mod quantiles;
 mod random;
+#[cfg(feature = "sketches")]
+mod samples;
 mod simple;
 #[cfg(feature = "sketches")]
 mod sketches;

@@ -4,53 +4,11 @@ use partwise_summary::{Ordered, Position, Quantiles, Summary};
 
 use crate::laws::{check, fed, identical};
 use crate::random::Random;
-use crate::sketches::in_parts;
+use crate::samples::{SHAPES, in_parts, rank_error, sample, sorted, true_quantile};
 
 const QUANTILES: [f64; 11] = [
     0.0, 0.0001, 0.001, 0.01, 0.25, 0.5, 0.77, 0.95, 0.99, 0.999, 1.0,
 ];
-const SHAPES: usize = 8;
-
-fn sample(shape: usize, count: usize, random: &mut Random) -> Vec<f64> {
-    let value = |index: usize| {
-        let (unit, progress) = (random.unit(), index as f64 / count as f64);
-        match shape {
-            0 => unit,
-            1 => (8.0 * (unit + random.unit() + random.unit())).exp(),
-            2 => progress,
-            3 => unit - 5.0 * progress,
-            4 => unit + [0.0, 1e6, -40.0][random.below(3)],
-            5 => (unit - 0.6).max(0.0),
-            6 => (1.0 / unit).powi(2).round(),
-            _ => (2.0 * unit - 1.0) * f64::MAX,
-        }
-    };
-    (0..count).map(value).collect()
-}
-
-fn sorted(values: &[f64]) -> Vec<f64> {
-    let mut sorted = values.to_vec();
-    sorted.sort_unstable_by(f64::compare);
-    sorted
-}
-
-fn true_quantile(sorted: &[f64], quantile: f64) -> f64 {
-    let position = Position::new(sorted.len() as u64, quantile).unwrap();
-    position.interpolate(
-        sorted[position.below as usize],
-        sorted[position.above as usize],
-    )
-}
-
-/// How far `quantile` is from the ranks that `value` has, as a share of all.
-fn rank_error(sorted: &[f64], quantile: f64, value: f64) -> f64 {
-    let share = |rank: usize| rank as f64 / sorted.len() as f64;
-    let (from, to) = (
-        sorted.partition_point(|&other| other < value),
-        sorted.partition_point(|&other| other <= value),
-    );
-    (share(from) - quantile).max(quantile - share(to)).max(0.0)
-}
 
 #[test]
 fn positions_interpolate_like_quantile_cont() {

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::laws::{Saved, bytes, check, fed, identical, merged};
 use crate::random::Random;
+use crate::samples::{distinct_errors, in_parts};
 
 fn hashes(values: impl IntoIterator<Item = usize>) -> Vec<u64> {
     values
@@ -36,19 +37,6 @@ fn tally<T: Ord + Clone>(items: &[T]) -> BTreeMap<T, u64> {
         .iter()
         .for_each(|item| *counts.entry(item.clone()).or_default() += 1);
     counts
-}
-
-/// Summarises `items` in `parts` pieces, and merges those one by one.
-pub(crate) fn in_parts<S: Summary>(
-    empty: &S,
-    items: &[impl std::borrow::Borrow<S::Item>],
-    parts: usize,
-) -> S {
-    let mut whole = empty.clone();
-    for part in items.chunks(items.len().div_ceil(parts)) {
-        whole.merge(&fed(empty.clone(), part)).unwrap();
-    }
-    whole
 }
 
 #[test]
@@ -156,31 +144,6 @@ fn distinct_count_is_exact_while_small_and_never_above_the_items() {
         .finish();
         assert!(!answer.is_exact && answer.low > limit as u64 && answer.high <= count as u64);
     }
-}
-
-/// The relative RMS error at each of `counts`, and the share of intervals that held.
-fn distinct_errors(precision: u8, counts: &[usize], seeds: u64) -> (Vec<f64>, f64) {
-    let (mut squares, mut held) = (vec![0.0; counts.len()], 0);
-    for seed in 0..seeds {
-        let (mut sketch, mut random, mut so_far) =
-            (DistinctCount::new(precision).unwrap(), Random(seed), 0);
-        for (&count, square) in counts.iter().zip(&mut squares) {
-            (so_far..count).for_each(|_| sketch.update(&random.bits()));
-            so_far = count;
-            // With every item twice, the number of items gives nothing away.
-            let answer = merged(&sketch, &sketch).finish();
-            *square += (answer.value as f64 / count as f64 - 1.0).powi(2);
-            held += u32::from((answer.low..=answer.high).contains(&(count as u64)));
-        }
-    }
-    let errors = squares
-        .iter()
-        .map(|square| (square / seeds as f64).sqrt())
-        .collect();
-    (
-        errors,
-        f64::from(held) / (seeds as f64 * counts.len() as f64),
-    )
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub(super) struct Digest {
 impl Digest {
     /// Exact counts as a digest that is not yet compressed.
     pub(super) fn of_counts(counts: &[Point]) -> Option<Self> {
-        let total = total_weight(counts) as f64;
+        let total: f64 = counts.iter().map(|point| point.1 as f64).sum();
         let mut centroids = Vec::with_capacity(counts.len());
         let mut rank = 0.0;
         // As one centroid, a frequent value would be read as a spread of values.
