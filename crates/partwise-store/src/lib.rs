@@ -1,0 +1,1 @@
+//! Saved summaries and their ledger of inputs.
