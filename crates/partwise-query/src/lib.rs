@@ -12,6 +12,7 @@ mod plan;
 mod routing;
 mod sink;
 pub mod source;
+pub mod sql;
 pub mod text;
 mod types;
 

@@ -81,7 +81,7 @@ impl fmt::Display for Type {
 }
 
 /// One cell, as it is held. Its [`Type`] says whether an integer is a count, a date or a decimal.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Value {
     /// No value.
     Null,
@@ -93,6 +93,20 @@ pub enum Value {
     Float(f64),
     /// Text.
     Text(String),
+}
+
+/// NaN equals NaN, as it does in queries.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Null, Self::Null) => true,
+            (Self::Bool(a), Self::Bool(b)) => a == b,
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => a == b || (a.is_nan() && b.is_nan()),
+            (Self::Text(a), Self::Text(b)) => a == b,
+            _ => false,
+        }
+    }
 }
 
 /// A named column.

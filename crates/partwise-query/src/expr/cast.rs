@@ -5,6 +5,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Int64Type};
 use arrow_array::{Array, BooleanArray, Int64Array, StringViewArray};
 
+use super::call::Side;
+use super::{Arithmetic, arithmetic};
 use crate::calendar::ticks_per_day;
 use crate::text::{self, Printer};
 use crate::{Column, Error, Result, Type, Value};
@@ -120,7 +122,10 @@ impl Column {
                 }
                 _ if to.is_time() => Self::Int(retime(cells, from, to)),
                 _ if from.scale() == to.scale() => self.clone(),
-                _ => return self.widen().try_cast(from, to),
+                _ => match scale_up(cells, from, to) {
+                    Some(scaled) => Self::Int(scaled),
+                    None => return self.widen().try_cast(from, to),
+                },
             },
             Self::Wide(cells) => match to {
                 Type::Bool => Self::Bool(BooleanArray::from_unary(cells, |cell| cell != 0)),
@@ -178,14 +183,14 @@ fn retime(cells: &Int64Array, from: Type, to: Type) -> Int64Array {
 }
 
 /// The quotient by a positive divisor, with halves rounded away from zero.
-fn divide_rounded(value: i128, divisor: i128) -> i128 {
+pub(super) fn divide_rounded(value: i128, divisor: i128) -> i128 {
     let rest = (value % divisor).abs();
     value / divisor + i128::from(rest >= divisor - rest) * value.signum()
 }
 
 /// An unscaled decimal at another scale, rounded, unless it overflows.
 #[inline]
-pub(crate) fn rescale(value: i128, from: i64, to: i64) -> Option<i128> {
+fn rescale(value: i128, from: i64, to: i64) -> Option<i128> {
     let factor = u32::try_from(from.abs_diff(to))
         .ok()
         .and_then(|digits| 10_i128.checked_pow(digits));
@@ -196,8 +201,16 @@ pub(crate) fn rescale(value: i128, from: i64, to: i64) -> Option<i128> {
     }
 }
 
-fn float_power_of_ten(digits: u8) -> f64 {
-    10_u128.saturating_pow(digits.into()) as f64
+pub(super) fn float_power_of_ten(digits: u8) -> f64 {
+    format!("1e{digits}").parse().expect("this spells a float")
+}
+
+/// More digits after the point, if all results fit 64 bits.
+fn scale_up(cells: &Int64Array, from: Type, to: Type) -> Option<Int64Array> {
+    let factor = 10_i64.checked_pow(to.scale().checked_sub(from.scale())?.into())?;
+    let (left, right) = (Side::Each(cells.values()), Side::All(factor));
+    let scaled = arithmetic::narrow(Arithmetic::Multiply, left, right, cells.len())?;
+    Some(Int64Array::new(scaled.into(), cells.nulls().cloned()))
 }
 
 /// The float nearest to a decimal.

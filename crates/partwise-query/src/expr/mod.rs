@@ -1,9 +1,26 @@
 //! Typed expressions over the columns of a batch.
 
+mod arithmetic;
+mod call;
 mod cast;
+mod choose;
+mod compare;
+mod display;
 mod eval;
+mod like;
+mod math;
+mod op;
+mod strings;
+mod time;
 
 use serde::{Deserialize, Serialize};
+
+pub(crate) use compare::order;
+pub(crate) use display::identifier;
+pub use op::{
+    Arithmetic, Comparison, DatePart, Interval, Math, Op, Rounding, TextFunction, TimeFunction,
+};
+pub(crate) use time::format_items;
 
 use crate::{Type, Value};
 
@@ -18,70 +35,66 @@ pub struct Expr {
     pub ty: Type,
 }
 
-/// What an [`Expr`] computes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Op {
-    /// The column at this position.
-    Column(usize),
-    /// A constant.
-    Literal(Value),
-    /// Compares two arguments of the same type. A literal is always on the right.
-    Compare(Comparison),
-    /// Whether all arguments hold, in three-valued logic.
-    And,
-    /// Whether any argument holds, in three-valued logic.
-    Or,
-    /// The opposite.
-    Not,
-    /// Whether the argument is NULL.
-    IsNull,
-    /// Whether the argument equals one of these values of its type, none of them NULL.
-    In(Vec<Value>),
-    /// The argument in the expression's type.
-    Cast,
-}
-
-/// The six comparisons.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Comparison {
-    /// `=`
-    Equal,
-    /// `<>`
-    NotEqual,
-    /// `<`
-    Less,
-    /// `<=`
-    LessOrEqual,
-    /// `>`
-    Greater,
-    /// `>=`
-    GreaterOrEqual,
-}
-
 impl Expr {
+    /// `op` of `arguments`, unchecked.
+    pub fn new(op: Op, arguments: impl Into<Vec<Self>>, ty: Type) -> Self {
+        let arguments = arguments.into();
+        Self { op, arguments, ty }
+    }
+
     /// The column at `position`.
     pub fn column(position: usize, ty: Type) -> Self {
-        Self {
-            op: Op::Column(position),
-            arguments: Vec::new(),
-            ty,
-        }
+        Self::new(Op::Column(position), [], ty)
     }
 
     /// A constant.
     pub fn literal(value: Value, ty: Type) -> Self {
-        Self {
-            op: Op::Literal(value),
-            arguments: Vec::new(),
-            ty,
+        Self::new(Op::Literal(value), [], ty)
+    }
+
+    /// The value, if this is a constant.
+    pub fn as_literal(&self) -> Option<&Value> {
+        match &self.op {
+            Op::Literal(value) => Some(value),
+            _ => None,
         }
+    }
+
+    /// The expression and everything in it, outermost and leftmost first.
+    pub fn nodes(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let node = pending.pop()?;
+            pending.extend(node.arguments.iter().rev());
+            Some(node)
+        })
     }
 
     /// The positions of the columns that the expression reads, with repeats.
     pub fn columns(&self) -> Vec<usize> {
-        match self.op {
-            Op::Column(position) => vec![position],
-            _ => self.arguments.iter().flat_map(Self::columns).collect(),
-        }
+        let position = |node: &Self| match node.op {
+            Op::Column(position) => Some(position),
+            _ => None,
+        };
+        self.nodes().filter_map(position).collect()
+    }
+
+    /// A copy with the outermost parts for which `replace` gives something replaced by that.
+    pub fn rewrite(&self, replace: &mut dyn FnMut(&Self) -> Option<Self>) -> Self {
+        replace(self).unwrap_or_else(|| {
+            let mut arguments = Vec::with_capacity(self.arguments.len());
+            for argument in &self.arguments {
+                arguments.push(argument.rewrite(replace));
+            }
+            Self::new(self.op.clone(), arguments, self.ty)
+        })
+    }
+
+    /// A copy with each column replaced by what `column` makes of its position and type.
+    pub fn substitute(&self, column: &dyn Fn(usize, Type) -> Self) -> Self {
+        self.rewrite(&mut |node| match node.op {
+            Op::Column(position) => Some(column(position, node.ty)),
+            _ => None,
+        })
     }
 }

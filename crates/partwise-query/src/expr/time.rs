@@ -1,0 +1,169 @@
+//! Functions of dates and timestamps, all in UTC.
+
+use chrono::format::{Item, StrftimeItems};
+
+use super::call::Call;
+use super::{DatePart, Interval, TimeFunction};
+use crate::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
+use crate::{Column, Error, Result, Type};
+
+pub(super) fn apply(function: &TimeFunction, call: &Call) -> Result<Column> {
+    let time = micros(call, 0);
+    let cells = match function {
+        TimeFunction::Part(DatePart::Epoch) => {
+            let seconds = |row| Some(time(row)? as f64 / MICROS_PER_SECOND as f64);
+            return Ok(Column::Float(call.checked(seconds)?));
+        }
+        TimeFunction::Part(wanted) => call.checked(|row| Some(part(*wanted, time(row)?))),
+        TimeFunction::Bucket { width, origin } if width.months == 0 => {
+            let phase = origin.rem_euclid(width.micros);
+            call.checked(|row| {
+                let time = time(row)?;
+                time.checked_sub(time.checked_sub(phase)?.rem_euclid(width.micros))
+            })
+        }
+        TimeFunction::Bucket { width, origin } => {
+            let origin = month_number(*origin);
+            call.checked(|row| {
+                let month = month_number(time(row)?);
+                let start = first_day(month - (month - origin).rem_euclid(width.months))?;
+                start.days().checked_mul(MICROS_PER_DAY)
+            })
+        }
+        TimeFunction::Shift(step) => {
+            let (cells, counts) = (call.integers(0), call.integers(1));
+            call.checked(|row| {
+                let shifted = shift(time(row)?, *step, counts.get(row))?;
+                match call.expr.ty {
+                    Type::TimestampNanos => shifted
+                        .checked_mul(1000)?
+                        .checked_add(cells.get(row).rem_euclid(1000)),
+                    _ => Some(shifted),
+                }
+            })
+        }
+        TimeFunction::Difference(unit) => {
+            let end = micros(call, 1);
+            let number = |time: i64| match unit.months {
+                0 => time.div_euclid(unit.micros),
+                months => month_number(time).div_euclid(months),
+            };
+            call.checked(|row| number(end(row)?).checked_sub(number(time(row)?)))
+        }
+        TimeFunction::Format(format) => {
+            let items = format_items(format).map_err(Error::Value)?;
+            let moment = |row| chrono::DateTime::from_timestamp_micros(time(row)?);
+            if let Some(row) = (0..call.rows).find(|r| call.is_valid(*r) && moment(*r).is_none()) {
+                return Err(call.fail(row, "is out of range"));
+            }
+            return Ok(call.write(|row, out| {
+                let moment = moment(row).expect("checked above");
+                let written = moment.format_with_items(items.iter()).write_to(out);
+                written.expect("the format was checked");
+            }));
+        }
+    };
+    Ok(Column::Int(cells?))
+}
+
+/// Reads an argument as microseconds since 1970, rounded down.
+fn micros<'a>(call: &'a Call, argument: usize) -> impl Fn(usize) -> Option<i64> + 'a {
+    let (cells, ty) = (call.integers(argument), call.expr.arguments[argument].ty);
+    move |row| match ty {
+        Type::Date => cells.get(row).checked_mul(MICROS_PER_DAY),
+        Type::TimestampNanos => Some(cells.get(row).div_euclid(1000)),
+        _ => Some(cells.get(row)),
+    }
+}
+
+/// Months since the start of year 0.
+fn month_number(time: i64) -> i64 {
+    let date = Civil::from_days(time.div_euclid(MICROS_PER_DAY));
+    date.year * 12 + date.month - 1
+}
+
+fn first_day(month_number: i64) -> Option<Civil> {
+    let number = i64::from(i32::try_from(month_number).ok()?);
+    Some(Civil {
+        year: number.div_euclid(12),
+        month: number.rem_euclid(12) + 1,
+        day: 1,
+    })
+}
+
+fn shift(mut time: i64, step: Interval, count: i64) -> Option<i64> {
+    if step.months != 0 {
+        let days = time.div_euclid(MICROS_PER_DAY);
+        let month = first_day(month_number(time).checked_add(step.months.checked_mul(count)?)?)?;
+        // A month after January 31st is the end of February.
+        let day = Civil::from_days(days).day.min(month.month_length());
+        let moved = Civil { day, ..month }.days() - days;
+        time = time.checked_add(moved.checked_mul(MICROS_PER_DAY)?)?;
+    }
+    time.checked_add(step.micros.checked_mul(count)?)
+}
+
+#[inline]
+fn part(part: DatePart, time: i64) -> i64 {
+    let (days, of_day) = (
+        time.div_euclid(MICROS_PER_DAY),
+        time.rem_euclid(MICROS_PER_DAY),
+    );
+    let date = || Civil::from_days(days);
+    // 1970-01-01 was a Thursday, the day that decides which year an ISO week belongs to.
+    let from_monday = || (days + 3).rem_euclid(7);
+    let thursday = || days - from_monday() + 3;
+    let into_year = |days: i64| {
+        let (year, month, day) = (Civil::from_days(days).year, 1, 1);
+        days - Civil { year, month, day }.days()
+    };
+    let minute = 60 * MICROS_PER_SECOND;
+    match part {
+        DatePart::Century if date().year > 0 => (date().year - 1) / 100 + 1,
+        DatePart::Century => date().year / 100 - 1,
+        DatePart::Decade => date().year / 10,
+        DatePart::Year => date().year,
+        DatePart::Isoyear => Civil::from_days(thursday()).year,
+        DatePart::Quarter => (date().month + 2) / 3,
+        DatePart::Month => date().month,
+        DatePart::Week => into_year(thursday()) / 7 + 1,
+        DatePart::Day => date().day,
+        DatePart::Dayofweek => (from_monday() + 1) % 7,
+        DatePart::Isodow => from_monday() + 1,
+        DatePart::Dayofyear => into_year(days) + 1,
+        DatePart::Hour => of_day / (60 * minute),
+        DatePart::Minute => of_day / minute % 60,
+        DatePart::Second => of_day % minute / MICROS_PER_SECOND,
+        DatePart::Millisecond => of_day % minute / 1000,
+        DatePart::Microsecond => of_day % minute,
+        DatePart::Epoch => unreachable!("the epoch is a float"),
+    }
+}
+
+/// A `strftime` format in DuckDB's spelling, ready for use, or what is wrong with it.
+pub(crate) fn format_items(format: &str) -> Result<Vec<Item<'static>>, String> {
+    let mut respelt = String::new();
+    let mut characters = format.chars();
+    while let Some(character) = characters.next() {
+        if character != '%' {
+            respelt.push(character);
+            continue;
+        }
+        let mut code: String = characters.next().into_iter().collect();
+        if code == "-" {
+            code.extend(characters.next());
+        }
+        respelt.push('%');
+        respelt.push_str(match code.as_str() {
+            "f" => "6f",
+            "g" => "3f",
+            "x" => "F",
+            "c" => "F %T",
+            "-d" | "-m" | "-y" | "-H" | "-I" | "-M" | "-S" | "-j" => &code,
+            _ if code.len() == 1 && "%AaBbdGHIjMmpSTUuVWwXYy".contains(&code) => &code,
+            _ => return Err(format!("strftime does not know %{code}")),
+        });
+    }
+    let items = StrftimeItems::new(&respelt).parse_to_owned();
+    Ok(items.expect("only known codes remain"))
+}
