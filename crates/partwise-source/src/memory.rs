@@ -9,9 +9,9 @@ use partwise_query::expr::Expr;
 use partwise_query::source::{
     Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
-use partwise_query::{Batch, Column, Error, Result, Schema, Value};
+use partwise_query::{Batch, Column, Result, Schema, Value};
 
-use crate::part::{BATCH_ROWS, check_readable, column_place, own_positions};
+use crate::part::{BATCH_ROWS, blame, check_readable, own_positions};
 
 const PLACE: &str = "the table in memory";
 const SPLIT_ROWS: usize = 16 * BATCH_ROWS;
@@ -127,7 +127,7 @@ impl MemoryScan<'_> {
                 Some(own) => chunk
                     .column(own, rows.clone())
                     .and_then(|column| column.widen_to(self.table.schema.fields[own].ty, field.ty))
-                    .map_err(|cause| Error::input(column_place(PLACE, field), cause))?,
+                    .map_err(|cause| blame(PLACE, field, cause))?,
             });
         }
         Ok(Batch {

@@ -1,5 +1,6 @@
 //! How one part of a table answers for the whole table's columns.
 
+use partwise_query::source::Splits;
 use partwise_query::{Error, Field, Result, Schema, Type};
 
 /// Rows per batch: a handful of columns stay in the second-level cache.
@@ -56,7 +57,16 @@ pub(crate) fn check_readable(place: &str, field: &Field) -> Result<()> {
     Err(Error::input(place, cause))
 }
 
-/// Where a column's values are, for messages.
-pub(crate) fn column_place(place: &str, field: &Field) -> String {
-    format!("{place}, column {:?}", field.name)
+/// The error for a fault in the values of one column.
+pub(crate) fn blame(
+    place: &str,
+    field: &Field,
+    cause: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+) -> Error {
+    Error::input(format!("{place}, column {:?}", field.name), cause)
+}
+
+/// The splits, or the reason why there are none as the only item.
+pub(crate) fn or_error(splits: Result<Splits<'_>>) -> Splits<'_> {
+    splits.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
 }

@@ -1,11 +1,10 @@
 //! Joins the scans of many files, so that a plan does not grow with their number.
 
-use std::iter;
-
 use partwise_query::source::{Offer, Request, Scan, ScanCounts, Source, Splits};
 use partwise_query::{Error, Result, Schema};
 
 use crate::Union;
+use crate::part::or_error;
 
 /// A union of files, in which neighbours that offer the same are one scan.
 pub(super) struct Chained(pub(super) Union);
@@ -68,9 +67,9 @@ impl Scan for Chain<'_> {
     }
 
     fn splits(&self) -> Result<Splits<'_>> {
-        Ok(Box::new(self.scans.iter().flat_map(|scan| {
-            (scan.splits()).unwrap_or_else(|error| Box::new(iter::once(Err(error))))
-        })))
+        Ok(Box::new(
+            self.scans.iter().flat_map(|scan| or_error(scan.splits())),
+        ))
     }
 
     fn settle(&self) -> Result<()> {

@@ -7,10 +7,10 @@ use partwise_query::expr::Expr;
 use partwise_query::source::{
     Offer, Piece, Push, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
-use partwise_query::{Batch, Column, Error, Result, Schema, Value};
+use partwise_query::{Batch, Column, Result, Schema, Value};
 
 use super::DataFile;
-use crate::part::{column_place, positions_in};
+use crate::part::{blame, positions_in};
 
 /// A file and its folder columns, which replace any of the same name inside it.
 pub(super) struct InFolders {
@@ -39,7 +39,7 @@ impl InFolders {
             if let Some(position) = position {
                 let column = Column::from_values(field.ty, [value])
                     .widen_to(field.ty, table.fields[position].ty)
-                    .map_err(|cause| Error::input(column_place(&self.place, field), cause))?;
+                    .map_err(|cause| blame(&self.place, field, cause))?;
                 columns[position] = Some(column);
             }
         }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::UInt32Array;
+use arrow_array::cast::AsArray;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
@@ -68,7 +69,10 @@ impl<'a> ArrowDecoder<'a> {
         };
         let batch = reader.next().ok_or("rows are missing")??;
         self.reader = Some(reader);
-        self.batch = Some(Column::from_arrow(batch.column(0))?);
+        self.batch = Some(match batch.column(0).as_fixed_size_binary_opt() {
+            Some(uuids) => Column::Text(uuids.iter().map(|uuid| uuid.map(spell_uuid)).collect()),
+            None => Column::from_arrow(batch.column(0))?,
+        });
         self.held = row..row + batch.num_rows();
         Ok(())
     }
@@ -90,4 +94,13 @@ impl Decoder for ArrowDecoder<'_> {
             None => column,
         })
     }
+}
+
+fn spell_uuid(bytes: &[u8]) -> String {
+    let number = (bytes.iter()).fold(0, |high, byte| high << 8 | u128::from(*byte));
+    let mut text = format!("{number:032x}");
+    for dash in [20, 16, 12, 8] {
+        text.insert(dash, '-');
+    }
+    text
 }

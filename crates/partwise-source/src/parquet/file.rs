@@ -6,15 +6,19 @@ use std::sync::Arc;
 use arrow_schema::{DataType, TimeUnit};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
 use parquet::arrow::{ArrowBinaryType, ArrowStringType};
-use parquet::basic::Type as Physical;
+use parquet::basic::{LogicalType, Type as Physical};
 use parquet::file::metadata::{ParquetMetaData, ParquetStatisticsPolicy, RowGroupMetaData};
 use partwise_query::source::{Request, Scan, Source};
-use partwise_query::{Error, Result, Schema};
+use partwise_query::{Error, Result, Schema, Type};
 
 use super::Fault;
 use super::arrow::contain_panic;
+use super::pages::{Chunk, Layout};
 use super::scan::ParquetScan;
 use super::storage::{Storage, Version};
+
+/// Large enough that a page which two splits share is little of their work.
+const SPLIT_ROWS: usize = 1 << 18;
 
 /// One Parquet file. It applies filters exactly, and is open only while a split is read.
 pub struct ParquetFile {
@@ -25,7 +29,8 @@ pub struct ParquetFile {
     pub(super) footer_bytes: u64,
     pub(super) schema: Schema,
     /// For each flat column of `schema`, which chunk of a row group holds it.
-    pub(super) leaves: Vec<usize>,
+    leaves: Vec<usize>,
+    pub(super) split_rows: usize,
 }
 
 impl ParquetFile {
@@ -46,10 +51,29 @@ impl ParquetFile {
             version: storage.version(),
             place,
             footer_bytes: storage.bytes_read(),
-            schema: Schema::from_arrow(footer.schema()),
+            schema: schema_of(&footer),
             footer,
             leaves,
+            split_rows: SPLIT_ROWS,
         })
+    }
+
+    /// Cuts row groups into splits of about `rows` rows, where their pages allow it.
+    pub fn with_split_rows(mut self, rows: usize) -> Self {
+        self.split_rows = rows.max(1);
+        self
+    }
+
+    /// Which chunk of a row group holds the flat column at `own`.
+    pub(super) fn leaf(&self, own: usize) -> usize {
+        self.leaves[own]
+    }
+
+    /// The flat column at `own` in one row group.
+    pub(super) fn chunk(&self, group: usize, own: usize) -> Chunk<'_> {
+        let metadata = self.groups()[group].column(self.leaves[own]);
+        let arrow = self.footer.schema().field(own).data_type();
+        Chunk::new(metadata, Layout::of(metadata.column_descr(), arrow))
     }
 
     pub(super) fn groups(&self) -> &[RowGroupMetaData] {
@@ -78,6 +102,19 @@ impl Source for ParquetFile {
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
         Ok(vec![Box::new(ParquetScan::new(self, request)?)])
     }
+}
+
+fn schema_of(footer: &ArrowReaderMetadata) -> Schema {
+    let mut schema = Schema::from_arrow(footer.schema());
+    let stored = footer.parquet_schema().root_schema().get_fields();
+    let arrow = footer.schema().fields();
+    for ((field, stored), arrow) in schema.fields.iter_mut().zip(stored).zip(arrow) {
+        let is_uuid = stored.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid);
+        if is_uuid && *arrow.data_type() == DataType::FixedSizeBinary(16) {
+            field.ty = Type::Text;
+        }
+    }
+    schema
 }
 
 fn read_footer(storage: &Storage) -> Result<(ArrowReaderMetadata, Vec<usize>), Fault> {

@@ -2,6 +2,9 @@
 
 mod arrow;
 mod file;
+mod group;
+mod pages;
+mod prune;
 mod rows;
 mod scan;
 mod storage;

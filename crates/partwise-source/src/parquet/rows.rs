@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use arrow_buffer::BooleanBuffer;
 use partwise_query::expr::Expr;
 use partwise_query::source::Request;
-use partwise_query::{Batch, Column, Error, Result, Type, Value};
+use partwise_query::{Batch, Column, Result, Type, Value};
 
 use super::Fault;
-use crate::part::{BATCH_ROWS, column_place};
+use crate::part::{BATCH_ROWS, blame};
 
 /// Reads one column of one row group, forwards.
 pub(super) trait Decoder {
@@ -18,6 +17,17 @@ pub(super) trait Decoder {
     /// The values of `rows`, or of those at the ascending offsets `picks` among them. The same
     /// rows can be read again until the next seek.
     fn read(&mut self, rows: Range<usize>, picks: Option<&[u32]>) -> Result<Column, Fault>;
+
+    /// `rows` as codes into the chunk's dictionary, if they are stored so and none is NULL.
+    fn coded(&mut self, _rows: Range<usize>) -> Result<Option<Coded<'_>>, Fault> {
+        Ok(None)
+    }
+}
+
+/// Values as positions among `entries`.
+pub(super) struct Coded<'a> {
+    pub(super) entries: &'a Column,
+    pub(super) codes: &'a [u32],
 }
 
 /// A column that the file has.
@@ -27,35 +37,152 @@ pub(super) struct Stored<'a> {
     pub(super) ty: Type,
 }
 
+/// Neighbouring filters that read the same columns, applied together.
+struct Step<'a> {
+    filters: &'a [Expr],
+    columns: Vec<usize>,
+    /// For a step on one column: which entries of its dictionary pass. Empty if that cannot be
+    /// said, since an entry that an earlier filter rules out may fail to evaluate.
+    passing: Option<Vec<bool>>,
+}
+
 /// Reads the rows of one row group.
 pub(super) struct RowReader<'a> {
+    steps: Vec<Step<'a>>,
+    columns: Columns<'a>,
+}
+
+/// The columns of a request, as one row group has them.
+pub(super) struct Columns<'a> {
     pub(super) place: &'a str,
     pub(super) request: &'a Request<'a>,
     /// By position in the table.
-    pub(super) columns: Vec<Option<Stored<'a>>>,
+    pub(super) stored: Vec<Option<Stored<'a>>>,
 }
 
-impl RowReader<'_> {
+/// The positions of the columns that `filter` reads, ascending.
+pub(super) fn columns_of(filter: &Expr) -> Vec<usize> {
+    let mut columns = filter.columns();
+    columns.sort_unstable();
+    columns.dedup();
+    columns
+}
+
+impl<'a> RowReader<'a> {
+    /// A reader that applies the request's filters where `needed` says so.
+    pub(super) fn new(columns: Columns<'a>, needed: &[bool]) -> Self {
+        let filters = columns.request.filters;
+        let positions: Vec<_> = (0..filters.len()).filter(|at| needed[*at]).collect();
+        let together = |a: &usize, b: &usize| {
+            a + 1 == *b && columns_of(&filters[*a]) == columns_of(&filters[*b])
+        };
+        let steps = positions.chunk_by(together).map(|run| Step {
+            filters: &filters[run[0]..][..run.len()],
+            columns: columns_of(&filters[run[0]]),
+            passing: None,
+        });
+        Self {
+            steps: steps.collect(),
+            columns,
+        }
+    }
+
     /// Reads some first rows of `rows`, and gives where they end and those that pass.
     pub(super) fn next_batch(&mut self, rows: Range<usize>) -> Result<(usize, Option<Batch>)> {
-        let mut rows = rows.start..rows.end.min(rows.start + BATCH_ROWS);
-        for position in 0..self.columns.len() {
-            if let Some(stored) = &mut self.columns[position] {
-                let end = stored.decoder.seek(rows.start);
-                rows.end = (rows.end).min(end.map_err(|cause| self.error(position, cause))?);
-            }
-        }
+        let columns = &mut self.columns;
+        let rows = rows.start..columns.seek(rows.start)?.min(rows.end);
         let mut picks: Option<Vec<u32>> = None;
-        for filter in self.request.filters {
-            let batch = self.read(&filter.columns(), &rows, picks.as_deref())?;
-            let keep = Expr::select(std::slice::from_ref(filter), &batch)?;
-            picks = refine(picks, &keep);
-            if picks.as_ref().is_some_and(Vec::is_empty) {
+        for step in &mut self.steps {
+            let kept = match step.by_dictionary(columns, &rows, picks.as_deref())? {
+                Some(kept) => kept,
+                None => step.by_value(columns, &rows, picks.as_deref())?,
+            };
+            if kept.is_empty() {
                 return Ok((rows.end, None));
             }
+            picks = Some(kept).filter(|kept| kept.len() < rows.len());
         }
-        let batch = self.read(self.request.columns, &rows, picks.as_deref())?;
+        let batch = columns.read(columns.request.columns, &rows, picks.as_deref())?;
         Ok((rows.end, Some(batch)))
+    }
+}
+
+impl Step<'_> {
+    /// Those of `picks`, or of all offsets in `rows`, that pass.
+    fn by_value(
+        &self,
+        columns: &mut Columns,
+        rows: &Range<usize>,
+        picks: Option<&[u32]>,
+    ) -> Result<Vec<u32>> {
+        let keep = Expr::select(self.filters, &columns.read(&self.columns, rows, picks)?)?;
+        let mut kept = Vec::with_capacity(keep.count_set_bits());
+        match picks {
+            None => kept.extend(keep.set_indices_u32()),
+            Some(picks) => kept.extend(keep.set_indices().map(|at| picks[at])),
+        }
+        Ok(kept)
+    }
+
+    /// The same, with each entry of a dictionary tested only once, where that is possible.
+    fn by_dictionary(
+        &mut self,
+        columns: &mut Columns,
+        rows: &Range<usize>,
+        picks: Option<&[u32]>,
+    ) -> Result<Option<Vec<u32>>> {
+        let &[position] = &self.columns[..] else {
+            return Ok(None);
+        };
+        let (place, fields) = (columns.place, &columns.request.schema.fields);
+        let Some(stored) = &mut columns.stored[position] else {
+            return Ok(None);
+        };
+        let coded = stored.decoder.coded(rows.clone());
+        let Some(coded) = coded.map_err(|cause| blame(place, &fields[position], cause))? else {
+            return Ok(None);
+        };
+        let passing = self.passing.get_or_insert_with(|| {
+            let entries = coded.entries.widen_to(stored.ty, fields[position].ty);
+            let keep = entries.and_then(|entries| {
+                let mut batch = blank(entries.len(), fields.len());
+                batch.columns[position] = Some(entries);
+                Expr::select(self.filters, &batch)
+            });
+            keep.map_or(Vec::new(), |keep| keep.iter().collect())
+        });
+        Ok((!passing.is_empty()).then(|| select(coded.codes, passing, picks)))
+    }
+}
+
+/// Those of `picks`, or of all offsets, whose code is `passing`.
+fn select(codes: &[u32], passing: &[bool], picks: Option<&[u32]>) -> Vec<u32> {
+    let mut kept = vec![0; picks.unwrap_or(codes).len()];
+    let mut count = 0;
+    // Every offset is written and only some are counted, so that no branch depends on the data.
+    let mut test = |at: u32, code: u32| {
+        kept[count] = at;
+        count += usize::from(passing[code as usize]);
+    };
+    match picks {
+        None => (0..).zip(codes).for_each(|(at, code)| test(at, *code)),
+        Some(picks) => picks.iter().for_each(|at| test(*at, codes[*at as usize])),
+    }
+    kept.truncate(count);
+    kept
+}
+
+impl Columns<'_> {
+    /// Moves on to `row`, and gives where the batch that starts there must end.
+    fn seek(&mut self, row: usize) -> Result<usize> {
+        let mut end = row + BATCH_ROWS;
+        for (stored, field) in self.stored.iter_mut().zip(&self.request.schema.fields) {
+            if let Some(stored) = stored {
+                let own = stored.decoder.seek(row);
+                end = end.min(own.map_err(|cause| blame(self.place, field, cause))?);
+            }
+        }
+        Ok(end)
     }
 
     fn read(
@@ -64,34 +191,23 @@ impl RowReader<'_> {
         rows: &Range<usize>,
         picks: Option<&[u32]>,
     ) -> Result<Batch> {
-        let mut batch = Batch {
-            rows: picks.map_or(rows.len(), <[u32]>::len),
-            columns: vec![None; self.columns.len()],
-        };
+        let mut batch = blank(picks.map_or(rows.len(), <[u32]>::len), self.stored.len());
         for &position in positions {
-            let ty = self.request.schema.fields[position].ty;
-            let column = match &mut self.columns[position] {
-                _ if batch.columns[position].is_some() => continue,
-                None => Ok(Column::repeat(ty, &Value::Null, batch.rows)),
+            let field = &self.request.schema.fields[position];
+            batch.columns[position] = Some(match &mut self.stored[position] {
+                None => Column::repeat(field.ty, &Value::Null, batch.rows),
                 Some(stored) => (stored.decoder.read(rows.clone(), picks))
-                    .and_then(|column| Ok(column.widen_to(stored.ty, ty)?)),
-            };
-            batch.columns[position] = Some(column.map_err(|cause| self.error(position, cause))?);
+                    .and_then(|column| Ok(column.widen_to(stored.ty, field.ty)?))
+                    .map_err(|cause| blame(self.place, field, cause))?,
+            });
         }
         Ok(batch)
     }
-
-    fn error(&self, position: usize, cause: Fault) -> Error {
-        let field = &self.request.schema.fields[position];
-        Error::input(column_place(self.place, field), cause)
-    }
 }
 
-/// Those of `picks` that `keep` selects; `None` stands for every row.
-fn refine(picks: Option<Vec<u32>>, keep: &BooleanBuffer) -> Option<Vec<u32>> {
-    match picks {
-        _ if keep.count_set_bits() == keep.len() => picks,
-        None => Some(keep.set_indices_u32().collect()),
-        Some(picks) => Some(keep.set_indices().map(|at| picks[at]).collect()),
+fn blank(rows: usize, columns: usize) -> Batch {
+    Batch {
+        rows,
+        columns: vec![None; columns],
     }
 }

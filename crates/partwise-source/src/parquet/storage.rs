@@ -53,23 +53,35 @@ impl Storage {
         self.0.bytes_read.load(Ordering::Relaxed)
     }
 
-    /// Replaces the contents of `into` with the bytes at `range`.
-    pub(super) fn read(&self, range: Range<u64>, into: &mut Vec<u8>) -> io::Result<()> {
-        let short = || io::Error::other("the file is shorter than its metadata says");
+    /// The length of `range`, provided that the file has it.
+    pub(super) fn len_of(&self, range: &Range<u64>) -> io::Result<usize> {
         if range.start > range.end || range.end > self.len() {
-            return Err(short());
+            return Err(cut_short());
         }
-        let len = range.end - range.start;
+        usize::try_from(range.end - range.start).map_err(io::Error::other)
+    }
+
+    /// Fills `into` with the bytes at `offset`.
+    pub(super) fn fill(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {
         let mut file = self.0.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(range.start))?;
-        into.resize(usize::try_from(len).map_err(io::Error::other)?, 0);
+        file.seek(SeekFrom::Start(offset))?;
         file.read_exact(into).map_err(|cause| match cause.kind() {
-            io::ErrorKind::UnexpectedEof => short(),
+            io::ErrorKind::UnexpectedEof => cut_short(),
             _ => cause,
         })?;
-        self.0.bytes_read.fetch_add(len, Ordering::Relaxed);
+        (self.0.bytes_read).fetch_add(into.len() as u64, Ordering::Relaxed);
         Ok(())
     }
+
+    pub(super) fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; self.len_of(&range)?];
+        self.fill(range.start, &mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+fn cut_short() -> io::Error {
+    io::Error::other("the file is shorter than its metadata says")
 }
 
 impl Length for Storage {
@@ -90,9 +102,9 @@ impl ChunkReader for Storage {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> parquet::errors::Result<Bytes> {
-        let mut bytes = Vec::new();
-        self.read(start..start.saturating_add(length as u64), &mut bytes)?;
-        Ok(bytes.into())
+        Ok(self
+            .read(start..start.saturating_add(length as u64))?
+            .into())
     }
 }
 
@@ -105,10 +117,9 @@ pub(super) struct Cursor {
 impl Read for Cursor {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let end = (self.offset.saturating_add(into.len() as u64)).min(self.storage.len());
-        let mut bytes = Vec::new();
-        self.storage.read(self.offset..end, &mut bytes)?;
-        into[..bytes.len()].copy_from_slice(&bytes);
+        let len = self.storage.len_of(&(self.offset..end))?;
+        self.storage.fill(self.offset, &mut into[..len])?;
         self.offset = end;
-        Ok(bytes.len())
+        Ok(len)
     }
 }

@@ -1,0 +1,216 @@
+//! Turns a chunk's pages into columns, touching only the pages and rows that are asked for.
+
+use std::ops::Range;
+
+use arrow_array::StringViewArray;
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use bytes::{Buf, Bytes};
+use partwise_query::{Column, Type, Value};
+
+use super::chunk::{Chunk, Place, front};
+use super::codec::Codec;
+use super::dictionary::{Codes, Dictionary};
+use super::plain::{Fixed, Layout, pick};
+use super::runs::Runs;
+use super::{DAMAGED, header, text};
+use crate::parquet::Fault;
+use crate::parquet::rows::{Coded, Decoder};
+use crate::parquet::storage::Storage;
+
+pub(in crate::parquet) struct PageDecoder<'a> {
+    chunk: &'a Chunk<'a>,
+    storage: &'a Storage,
+    format: (Layout, Codec),
+    ty: Type,
+    /// The current page, and those after it.
+    places: &'a [Place],
+    /// The rest of the current page, once it has been read.
+    page: Option<Rest<'a>>,
+    window: Option<Window<'a>>,
+}
+
+/// A page from some row on.
+struct Rest<'a> {
+    row: usize,
+    /// For the whole page.
+    nulls: Option<NullBuffer>,
+    values: Encoded<'a>,
+}
+
+enum Encoded<'a> {
+    Codes(Runs, &'a Dictionary),
+    Fixed(Bytes, Fixed),
+    Text(Bytes),
+}
+
+/// The rows of one batch, decoded as far as is needed to pick among them.
+struct Window<'a> {
+    rows: Range<usize>,
+    nulls: Option<NullBuffer>,
+    /// Those of the rows that are not NULL.
+    values: Values<'a>,
+}
+
+enum Values<'a> {
+    None,
+    Codes(Codes<'a>),
+    Fixed(Bytes, Fixed),
+    Text(StringViewArray),
+}
+
+impl<'a> PageDecoder<'a> {
+    /// A decoder for `chunk`, unless that needs the Arrow reader.
+    pub(in crate::parquet) fn new(
+        chunk: &'a Chunk<'a>,
+        storage: &'a Storage,
+        ty: Type,
+    ) -> Result<Option<Self>, Fault> {
+        let Some(format) = chunk.format() else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            chunk,
+            storage,
+            format,
+            ty,
+            places: chunk.pages(storage)?,
+            page: None,
+            window: None,
+        }))
+    }
+
+    fn read_page(&self) -> Result<Rest<'a>, Fault> {
+        let (layout, codec) = self.format;
+        let mut page = self.chunk.page(self.storage, codec, &self.places[0])?;
+        let is_empty = page.values.is_empty();
+        let values = match (page.encoding, layout) {
+            (header::PLAIN_DICTIONARY | header::RLE_DICTIONARY, _) if !is_empty => {
+                let width = page.values.get_u8();
+                let dictionary = self.chunk.dictionary(self.storage, self.format)?;
+                Encoded::Codes(Runs::new(page.values, width).ok_or(DAMAGED)?, dictionary)
+            }
+            (encoding, _) if encoding != header::PLAIN && !is_empty => {
+                return Err("a page is in an encoding that the footer does not list".into());
+            }
+            (_, Layout::Fixed(fixed)) => Encoded::Fixed(page.values, fixed),
+            (_, Layout::Text) => Encoded::Text(page.values),
+        };
+        Ok(Rest {
+            row: self.places[0].rows.start,
+            nulls: page.nulls,
+            values,
+        })
+    }
+
+    fn window(&mut self, rows: Range<usize>) -> Result<&Window<'a>, Fault> {
+        let window = match self.window.take() {
+            Some(window) if window.rows == rows => window,
+            stale => {
+                drop(stale);
+                let page = match self.page.take() {
+                    Some(page) => page,
+                    None => self.read_page()?,
+                };
+                (self.page.insert(page)).take(rows, self.places[0].rows.start)?
+            }
+        };
+        Ok(self.window.insert(window))
+    }
+}
+
+impl<'a> Rest<'a> {
+    /// Takes `rows` from a page that starts at row `first`.
+    fn take(&mut self, rows: Range<usize>, first: usize) -> Result<Window<'a>, Fault> {
+        let values_in = |rows: Range<usize>| {
+            let nulls = (self.nulls.as_ref()).map(|all| all.slice(rows.start - first, rows.len()));
+            let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
+            let missing = nulls.as_ref().map_or(0, NullBuffer::null_count);
+            (rows.len() - missing, nulls)
+        };
+        let (skipped, _) = values_in(self.row..rows.start);
+        let (count, nulls) = values_in(rows.clone());
+        self.row = rows.end;
+        match &mut self.values {
+            Encoded::Codes(runs, _) => runs.skip(skipped).ok_or(DAMAGED)?,
+            Encoded::Fixed(bytes, fixed) => drop(front(bytes, skipped * fixed.width())?),
+            Encoded::Text(bytes) => text::skip(bytes, skipped).ok_or(DAMAGED)?,
+        }
+        let values = match &mut self.values {
+            _ if count == 0 => Values::None,
+            Encoded::Codes(runs, dictionary) => {
+                let mut codes = vec![0; count];
+                runs.fill(&mut codes).ok_or(DAMAGED)?;
+                Values::Codes(dictionary.check(codes).ok_or(DAMAGED)?)
+            }
+            Encoded::Fixed(bytes, fixed) => {
+                Values::Fixed(front(bytes, count * fixed.width())?, *fixed)
+            }
+            Encoded::Text(bytes) => Values::Text(text::views(bytes, count)?),
+        };
+        Ok(Window {
+            rows,
+            nulls,
+            values,
+        })
+    }
+}
+
+impl Decoder for PageDecoder<'_> {
+    fn seek(&mut self, row: usize) -> Result<usize, Fault> {
+        if row >= self.places[0].rows.end {
+            let passed = self.places.partition_point(|place| place.rows.end <= row);
+            self.places = &self.places[passed..];
+            (self.page, self.window) = (None, None);
+        }
+        Ok(self.places[0].rows.end)
+    }
+
+    fn read(&mut self, rows: Range<usize>, picks: Option<&[u32]>) -> Result<Column, Fault> {
+        let (ty, len) = (self.ty, picks.map_or(rows.len(), <[u32]>::len));
+        let window = self.window(rows)?;
+        let among_values;
+        let (picks, nulls) = match &window.nulls {
+            None => (picks, None),
+            Some(nulls) => {
+                among_values = pick(&value_positions(nulls), picks, |at| at);
+                let nulls = picks.map_or(nulls.clone(), |picks| {
+                    let is_valid = |at: usize| nulls.is_valid(picks[at] as usize);
+                    BooleanBuffer::collect_bool(picks.len(), is_valid).into()
+                });
+                (Some(&among_values[..]), Some(nulls))
+            }
+        };
+        Ok(match &window.values {
+            Values::None => Column::repeat(ty, &Value::Null, len),
+            Values::Codes(codes) => codes.look_up(picks, nulls),
+            Values::Fixed(bytes, fixed) => fixed.decode(bytes, picks, nulls)?,
+            Values::Text(values) => text::picked(values, picks, nulls),
+        })
+    }
+
+    fn coded(&mut self, rows: Range<usize>) -> Result<Option<Coded<'_>>, Fault> {
+        Ok(match self.window(rows)? {
+            Window {
+                nulls: None,
+                values: Values::Codes(codes),
+                ..
+            } => Some(codes.coded()),
+            _ => None,
+        })
+    }
+}
+
+/// For each row, its position among the values. A NULL row gets that of a neighbour.
+fn value_positions(nulls: &NullBuffer) -> Vec<u32> {
+    let mut positions = vec![0; nulls.len()];
+    let mut seen = 0_u32;
+    let words = nulls.inner().bit_chunks();
+    for (positions, mut word) in positions.chunks_mut(64).zip(words.iter_padded()) {
+        for position in positions {
+            seen += (word & 1) as u32;
+            word >>= 1;
+            *position = seen.saturating_sub(1);
+        }
+    }
+    positions
+}
