@@ -9,7 +9,7 @@ use partwise_query::{Batch, Column, Error, Result, Schema, Value};
 
 use super::survey::Wanted;
 use super::{CsvFile, Known, columns, splits};
-use crate::part::{check_readable, column_place, positions_in};
+use crate::part::{blame, check_readable, positions_in};
 
 pub(super) struct CsvScan<'a> {
     pub(super) file: &'a CsvFile,
@@ -130,9 +130,8 @@ impl<'a> CsvScan<'a> {
             let (own, field) = (columns::query_type(guess.data_type()), &fields[position]);
             let mut column = columns::wrap(builder.take(), rows);
             if own != field.ty {
-                let place = || column_place(&self.file.input.name, field);
                 column = (column.widen_to(own, field.ty))
-                    .map_err(|cause| Error::input(place(), cause))?;
+                    .map_err(|cause| blame(&self.file.input.name, field, cause))?;
             }
             columns[position] = Some(column);
         }
