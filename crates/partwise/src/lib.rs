@@ -1,9 +1,21 @@
-//! Exact grouped statistics over data in pieces.
+#![doc = include_str!("../README.md")]
 
+mod answer;
+mod catalog;
+mod generated;
 pub mod message;
+mod options;
 mod output;
+mod session;
 
+pub use answer::Answer;
+pub use options::{Options, parse_memory};
 pub use output::{Format, OutputFile, Screen, Writer};
+pub use partwise_datagen::Dataset;
+pub use partwise_engine::{Progress, Receipt, Settings, Thresholds};
+pub use partwise_query::source::{Push, Source};
 pub use partwise_query::{
     Batch, Column, Delivery, Error, Field, Result, Schema, Sink, Type, Value,
 };
+pub use partwise_source as source;
+pub use session::Session;

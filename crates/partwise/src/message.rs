@@ -1,5 +1,7 @@
 //! Text for people, safe to put on a terminal.
 
+use partwise_engine::Receipt;
+
 const HIDDEN: &str = "***";
 
 /// `text` on one line, with control characters and changes of writing direction spelt out.
@@ -67,6 +69,43 @@ pub fn thousands(number: u64) -> String {
         ..1000 => number.to_string(),
         _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
     }
+}
+
+/// `1 row`, `1,200 rows`.
+pub fn counted(number: u64, noun: &str) -> String {
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", thousands(number))
+}
+
+/// What a query did, in one line that leaves out what is unknown or unremarkable.
+pub fn receipt_line(receipt: &Receipt) -> String {
+    let any = |number: u64| Some(number).filter(|&number| number > 0);
+    let scanned = receipt
+        .rows_scanned
+        .map(|scanned| match receipt.rows_in_source {
+            Some(held) if held != scanned => {
+                format!("{} of {} scanned", thousands(scanned), counted(held, "row"))
+            }
+            _ => format!("{} scanned", counted(scanned, "row")),
+        });
+    let matched = receipt
+        .rows_matched
+        .filter(|&rows| Some(rows) != receipt.rows_scanned);
+    let inexact = receipt.approximate.len() as u64;
+    let parts = [
+        scanned,
+        matched.map(|rows| format!("{} matched", thousands(rows))),
+        receipt.groups.map(|groups| counted(groups, "group")),
+        any(receipt.files_read).map(|files| format!("{} read", counted(files, "file"))),
+        any(receipt.files_skipped).map(|files| format!("{} skipped", counted(files, "file"))),
+        any(receipt.title_rows).map(|rows| counted(rows, "title row")),
+        any(receipt.blank_rows).map(|rows| counted(rows, "blank row")),
+        any(receipt.rows_shuffled).map(|rows| format!("{} shuffled", thousands(rows))),
+        any(receipt.bytes_spilled).map(|bytes| format!("{:.1} MB spilled", bytes as f64 / 1e6)),
+        Some(any(inexact).map_or("exact".into(), |n| counted(n, "approximate column"))),
+        Some(format!("{:.3} s", receipt.seconds)),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
 
 #[cfg(test)]

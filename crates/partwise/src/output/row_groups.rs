@@ -1,7 +1,8 @@
 //! Cuts rows into groups whose ends depend on the rows alone, for the formats that store columns.
 //!
 //! A group is known only once its rows are in order, but encoding it is too slow for that serial
-//! step. So its columns wait as jobs, and workers take them up when they prepare later rows.
+//! step. So its columns wait as jobs, and workers take them up when they prepare later rows. The
+//! step itself cannot fork: it may run under a lock that a stolen task would wait for.
 
 use std::collections::VecDeque;
 use std::io;
@@ -16,9 +17,6 @@ use super::{Destination, Encoder, Step, lock, unlocked};
 
 /// Long texts end a group early, which bounds memory and keeps offsets within 32 bits.
 const GROUP_TEXT_BYTES: usize = 16 << 20;
-
-/// Full groups that may wait for a worker before the serial step encodes the oldest itself.
-const WAITING_GROUPS: usize = 2;
 
 /// Encodes one whole column of a group.
 pub(super) type Encode<Chunk> = Box<dyn FnOnce(ArrayRef) -> io::Result<Chunk> + Send>;
@@ -93,11 +91,26 @@ impl<'a, F: Columnar<'a>> RowGroups<'a, F> {
         })
     }
 
-    fn run_unclaimed(&self) {
-        let claim = || lock(&self.unclaimed).pop_front();
-        while let Some(job) = claim() {
-            lock(&job).run();
+    /// Runs the oldest job that nobody has taken, if there is one.
+    fn run_unclaimed(&self) -> bool {
+        let claimed = lock(&self.unclaimed).pop_front();
+        claimed.map(|job| lock(&job).run()).is_some()
+    }
+
+    /// Writes the oldest groups until only `left` remain.
+    fn write_until(&self, ordered: &mut Ordered<'a, F>, left: usize) -> io::Result<()> {
+        let due = ordered.full.len().saturating_sub(left);
+        for group in ordered.full.drain(..due) {
+            let chunks = group.iter().map(|job| {
+                let is_done = || job.try_lock().is_ok_and(|job| job.done.is_some());
+                while !is_done() && self.run_unclaimed() {}
+                let mut job = lock(job);
+                job.run();
+                job.done.take().expect("a column is written once")
+            });
+            ordered.file.write(chunks.collect::<io::Result<_>>()?)?;
         }
+        Ok(())
     }
 
     fn append(&self, mut rows: RecordBatch) -> io::Result<()> {
@@ -107,7 +120,10 @@ impl<'a, F: Columnar<'a>> RowGroups<'a, F> {
             if ordered.open.rows == F::GROUP_ROWS || ordered.open.text_bytes >= GROUP_TEXT_BYTES {
                 let jobs = ordered.close_group()?;
                 lock(&self.unclaimed).extend(jobs);
-                ordered.write_until(WAITING_GROUPS)?;
+                // Enough groups stay in flight to give every thread two columns.
+                let threads =
+                    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
+                self.write_until(ordered, 1 + (2 * threads).div_ceil(rows.num_columns()))?;
             }
         }
         Ok(())
@@ -152,35 +168,22 @@ impl<'a, F: Columnar<'a>> Ordered<'a, F> {
         self.full.push_back(jobs.clone());
         Ok(jobs)
     }
-
-    /// Writes the oldest groups until only `left` remain.
-    fn write_until(&mut self, left: usize) -> io::Result<()> {
-        let due = self.full.len().saturating_sub(left);
-        for group in self.full.drain(..due) {
-            let chunks = group.iter().map(|job| {
-                let mut job = lock(job);
-                job.run();
-                job.done.take().expect("a column is written once")
-            });
-            self.file.write(chunks.collect::<io::Result<_>>()?)?;
-        }
-        Ok(())
-    }
 }
 
 impl<'a, F: Columnar<'a>> Encoder for RowGroups<'a, F> {
     fn prepare(&self, rows: Batch) -> io::Result<Step<'_>> {
-        self.run_unclaimed();
+        while self.run_unclaimed() {}
         let rows = rows.to_arrow(&self.schema).map_err(io::Error::other)?;
         Ok(Box::new(move || self.append(rows)))
     }
 
     fn finish(self: Box<Self>) -> io::Result<()> {
-        let mut ordered = unlocked(self.ordered);
+        let mut ordered = lock(&self.ordered);
         if ordered.open.rows > 0 {
             ordered.close_group()?;
         }
-        ordered.write_until(0)?;
-        ordered.file.finish()
+        self.write_until(&mut ordered, 0)?;
+        drop(ordered);
+        unlocked(self.ordered).file.finish()
     }
 }

@@ -2,3 +2,5 @@
 
 mod files;
 mod formats;
+mod random;
+mod session;

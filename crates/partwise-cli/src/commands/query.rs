@@ -1,0 +1,48 @@
+//! `partwise query`.
+
+use crate::exit::Outcome;
+use crate::flags::{EngineFlags, InputFlags, OutputFlags, ReceiptFlags};
+
+const EXAMPLES: &str = r#"Examples:
+  Try it on the built-in table:
+    partwise query "SELECT region, sum(reading_m3) FROM meters GROUP BY region"
+  Read a file, a glob or a folder, and write Parquet:
+    partwise query "SELECT day, median(ms) FROM 'logs/*.csv.gz' GROUP BY day" -o days.parquet
+  Read a pipe:
+    cat sales.csv | partwise query "SELECT shop, avg(price) FROM '-' GROUP BY shop"
+  Make one table of old and new data:
+    partwise query "SELECT count(*) FROM sales" --table sales=archive --table sales=today.csv
+  Estimate, with the interval:
+    partwise query "SELECT approx_count_distinct(meter_id) AS n FROM meters" --bounds"#;
+
+/// Answer a question in SQL
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Query {
+    /// One SELECT. FROM takes 'path', 'glob', 'folder', '-' (stdin), meters or a --table name
+    sql: String,
+    #[command(flatten)]
+    output: OutputFlags,
+    /// Add NAME_low and NAME_high after each approximate number
+    #[arg(long, help_heading = "Output")]
+    bounds: bool,
+    #[command(flatten)]
+    receipt: ReceiptFlags,
+    #[command(flatten)]
+    engine: EngineFlags,
+    #[command(flatten)]
+    input: InputFlags,
+}
+
+impl Query {
+    pub(crate) fn run(self) -> Outcome {
+        let mut options = self.engine.options();
+        options.bounds = self.bounds;
+        let session = self.input.session(options)?;
+        let receipt_file = self.receipt.create()?;
+        let receipt = self
+            .output
+            .write(|sink, progress| session.query_into(&self.sql, sink, progress))?;
+        receipt_file.present(&receipt)
+    }
+}

@@ -1,0 +1,58 @@
+//! How the work is done.
+
+use clap::builder::RangedU64ValueParser;
+use partwise::{Options, Push};
+
+use super::one_of;
+
+const MOST_THREADS: u64 = 1024;
+
+const DEGREES: [(&str, Push); 5] = [
+    ("none", Push::None),
+    ("filter", Push::Filter),
+    ("columns", Push::Columns),
+    ("aggregate", Push::Aggregate),
+    ("auto", Push::Auto),
+];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Work")]
+pub(crate) struct ThreadFlags {
+    /// Threads to use [default: the cores]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=MOST_THREADS))]
+    threads: Option<usize>,
+}
+
+impl ThreadFlags {
+    pub(crate) fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.engine.threads = self.threads.unwrap_or(options.engine.threads);
+        options
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Work")]
+pub(crate) struct EngineFlags {
+    #[command(flatten)]
+    threads: ThreadFlags,
+    /// Spill to disk past this, such as 500MB [default: a share of what the process may use]
+    #[arg(long, value_name = "SIZE", value_parser = partwise::parse_memory)]
+    memory: Option<usize>,
+    /// Without ORDER BY, do not sort groups by key
+    #[arg(long)]
+    unordered: bool,
+    /// How far work moves to the source
+    #[arg(long, value_name = "DEGREE", default_value = "auto", value_parser = one_of(&DEGREES))]
+    push: Push,
+}
+
+impl EngineFlags {
+    pub(crate) fn options(&self) -> Options {
+        let mut options = self.threads.options();
+        options.engine.memory = self.memory.unwrap_or(options.engine.memory);
+        options.engine.unordered = self.unordered;
+        options.engine.push = self.push;
+        options
+    }
+}

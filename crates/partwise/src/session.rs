@@ -1,0 +1,176 @@
+//! The entry point: name tables, then ask questions.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use arrow_array::RecordBatch;
+use partwise_datagen::Dataset;
+use partwise_engine::{Engine, Progress, Receipt};
+use partwise_query::expr::Expr;
+use partwise_query::source::Source;
+use partwise_query::{Error, Input, Plan, Result, Sink, sql};
+use partwise_source::Memory;
+
+use crate::catalog::{Catalog, Part};
+use crate::generated::Generated;
+use crate::{Answer, Options};
+
+/// Each restart corrects a guess for good, so only input that changes while it is read gets here.
+const MOST_RESTARTS: usize = 100;
+
+/// A pool of threads and some named tables.
+pub struct Session {
+    pub(crate) engine: Engine,
+    pub(crate) options: Options,
+    /// By name in lower case.
+    pub(crate) tables: BTreeMap<String, Vec<Part>>,
+}
+
+impl Session {
+    /// A session that knows only the built-in table `meters`.
+    ///
+    /// # Errors
+    /// If its threads cannot start.
+    pub fn new(options: Options) -> Result<Self> {
+        Ok(Self {
+            engine: Engine::new(options.engine.clone())?,
+            options,
+            tables: BTreeMap::new(),
+        })
+    }
+
+    /// Names a path, glob, folder or URL, which each query that uses it opens anew.
+    /// The same name twice is the union.
+    pub fn table(&mut self, name: &str, location: impl Into<String>) -> &mut Self {
+        self.add(name, Part::Location(location.into()))
+    }
+
+    /// Names a source, as [`Session::table`] names a location.
+    pub fn source(&mut self, name: &str, source: Arc<dyn Source>) -> &mut Self {
+        self.add(name, Part::Source(source))
+    }
+
+    /// Names Arrow `batches` that follow `schema`, without copying them.
+    pub fn arrow(
+        &mut self,
+        name: &str,
+        schema: &arrow_schema::Schema,
+        batches: Vec<RecordBatch>,
+    ) -> &mut Self {
+        self.source(name, Arc::new(Memory::from_arrow(schema, batches)))
+    }
+
+    fn add(&mut self, name: &str, part: Part) -> &mut Self {
+        self.tables
+            .entry(name.to_lowercase())
+            .or_default()
+            .push(part);
+        self
+    }
+
+    /// Answers `sql`, holding all rows of the answer in memory.
+    ///
+    /// # Errors
+    /// If the query is wrong, an input is missing or broken, or a value cannot be computed.
+    pub fn query(&self, sql: &str) -> Result<Answer> {
+        self.query_with_progress(sql, &Progress::default())
+    }
+
+    /// As [`Session::query`], while another thread may watch or cancel `progress`.
+    ///
+    /// # Errors
+    /// As [`Session::query`], or if it is cancelled.
+    pub fn query_with_progress(&self, sql: &str, progress: &Progress) -> Result<Answer> {
+        let start = Instant::now();
+        self.with_plan(sql, progress, |plan| {
+            let (batches, receipt) = self.engine.collect(&plan, progress)?;
+            Ok(Answer {
+                schema: plan.schema,
+                batches,
+                receipt: since(start, receipt),
+            })
+        })
+    }
+
+    /// Answers `sql` into `sink`, such as a [`Writer`](crate::Writer), within the memory limit.
+    ///
+    /// # Errors
+    /// As [`Session::query_with_progress`], or if the sink fails.
+    pub fn query_into(
+        &self,
+        sql: &str,
+        sink: &mut dyn Sink,
+        progress: &Progress,
+    ) -> Result<Receipt> {
+        let start = Instant::now();
+        let receipt =
+            self.with_plan(sql, progress, |plan| self.engine.run(&plan, sink, progress))?;
+        Ok(since(start, receipt))
+    }
+
+    /// Makes the rows of `dataset` into `sink`, on all threads and in constant memory.
+    ///
+    /// # Errors
+    /// If the sink fails or `progress` is cancelled.
+    pub fn generate(
+        &self,
+        dataset: Dataset,
+        sink: &mut dyn Sink,
+        progress: &Progress,
+    ) -> Result<Receipt> {
+        let plan = every_row(Arc::new(Generated(dataset)))?;
+        self.engine.run(&plan, sink, progress)
+    }
+
+    /// Opens a location. Every kind of input is told apart here.
+    pub(crate) fn open(&self, location: &str) -> Result<Arc<dyn Source>> {
+        partwise_source::open(location, &self.options.source)
+    }
+
+    /// Plans `sql` and hands the plan to `work`, again whenever a source corrects a guess.
+    /// Both run on the session's threads, since sources open their files in parallel.
+    pub(crate) fn with_plan<T: Send>(
+        &self,
+        sql: &str,
+        progress: &Progress,
+        mut work: impl FnMut(Plan) -> Result<T> + Send,
+    ) -> Result<T> {
+        let catalog = Catalog::new(self, progress);
+        let bounds = self.options.bounds;
+        self.engine.install(|| {
+            for _ in 0..MOST_RESTARTS {
+                match sql::plan(sql, &catalog, sql::Options { bounds }).and_then(&mut work) {
+                    Err(Error::Restart) => {}
+                    outcome => return outcome,
+                }
+            }
+            Err(Error::Restart)
+        })
+    }
+}
+
+/// The engine times one run; the receipt also counts opening, planning and restarts.
+fn since(start: Instant, mut receipt: Receipt) -> Receipt {
+    receipt.seconds = start.elapsed().as_secs_f64();
+    receipt
+}
+
+/// `SELECT * FROM source`.
+fn every_row(source: Arc<dyn Source>) -> Result<Plan> {
+    let schema = source.schema()?;
+    let columns = schema.fields.iter().enumerate();
+    Ok(Plan {
+        outputs: columns
+            .map(|(at, field)| Expr::column(at, field.ty))
+            .collect(),
+        input: Input::Table(source, schema.clone()),
+        schema,
+        filters: Vec::new(),
+        aggregation: None,
+        having: None,
+        order: Vec::new(),
+        offset: 0,
+        limit: None,
+    })
+}
