@@ -1,14 +1,11 @@
 //! Seeded random Parquet files, whole and damaged, against the `parquet` crate's Arrow reader.
-#![cfg(feature = "parquet")]
-
-mod common;
 
 use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::common::{column, condition, scan, write_with};
 use arrow_array::*;
-use common::{column, condition, scan, write_with};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterVersion};

@@ -1,13 +1,10 @@
 //! Paths, globs, folders and unions.
-#![cfg(feature = "parquet")]
-
-mod common;
 
 use std::fs;
 use std::sync::Arc;
 
+use crate::common::{column, compare, condition, scan, types, write};
 use arrow_array::{ArrayRef, Date32Array, Float64Array, Int64Array, RecordBatch, StringArray};
-use common::{column, compare, condition, scan, types, write};
 use partwise_query::expr::{Comparison, Op};
 use partwise_query::source::Source;
 use partwise_query::{Result, Type, Value};

@@ -1,5 +1,4 @@
 //! Reads sources as the engine would, and writes Parquet files to read.
-#![allow(dead_code, unreachable_pub)]
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -13,16 +12,16 @@ use partwise_query::{Result, Schema, Type, Value, text};
 
 /// What came out of a source.
 #[derive(Debug)]
-pub struct Scanned {
+pub(crate) struct Scanned {
     /// Each row's cells, joined by `|`.
-    pub rows: Vec<String>,
-    pub counts: ScanCounts,
-    pub scans: usize,
-    pub splits: usize,
+    pub(crate) rows: Vec<String>,
+    pub(crate) counts: ScanCounts,
+    pub(crate) scans: usize,
+    pub(crate) splits: usize,
 }
 
 /// The columns `names` of the rows that pass `filters`.
-pub fn scan(source: &dyn Source, names: &[&str], filters: &[Expr]) -> Result<Scanned> {
+pub(crate) fn scan(source: &dyn Source, names: &[&str], filters: &[Expr]) -> Result<Scanned> {
     let schema = source.schema()?;
     let shown: Vec<_> = names
         .iter()
@@ -74,12 +73,12 @@ pub fn scan(source: &dyn Source, names: &[&str], filters: &[Expr]) -> Result<Sca
     })
 }
 
-pub fn column(schema: &Schema, name: &str) -> Expr {
+pub(crate) fn column(schema: &Schema, name: &str) -> Expr {
     let position = schema.find(name).unwrap();
     Expr::column(position, schema.fields[position].ty)
 }
 
-pub fn condition(op: Op, arguments: impl Into<Vec<Expr>>) -> Expr {
+pub(crate) fn condition(op: Op, arguments: impl Into<Vec<Expr>>) -> Expr {
     Expr {
         op,
         arguments: arguments.into(),
@@ -88,18 +87,18 @@ pub fn condition(op: Op, arguments: impl Into<Vec<Expr>>) -> Expr {
 }
 
 /// Compares the column `name` with `value`.
-pub fn compare(schema: &Schema, name: &str, how: Comparison, value: Value) -> Expr {
+pub(crate) fn compare(schema: &Schema, name: &str, how: Comparison, value: Value) -> Expr {
     let column = column(schema, name);
     let literal = Expr::literal(value, column.ty);
     condition(Op::Compare(how), [column, literal])
 }
 
-pub fn types(source: &dyn Source) -> Vec<(String, Type)> {
+pub(crate) fn types(source: &dyn Source) -> Vec<(String, Type)> {
     let fields = source.schema().unwrap().fields.into_iter();
     fields.map(|field| (field.name, field.ty)).collect()
 }
 
-pub fn write_with(path: &Path, batch: &RecordBatch, properties: WriterProperties) {
+pub(crate) fn write_with(path: &Path, batch: &RecordBatch, properties: WriterProperties) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     let file = File::create(path).unwrap();
     let mut writer = ArrowWriter::try_new(file, batch.schema(), Some(properties)).unwrap();
@@ -107,7 +106,7 @@ pub fn write_with(path: &Path, batch: &RecordBatch, properties: WriterProperties
     writer.close().unwrap();
 }
 
-pub fn write<'a>(path: &Path, columns: impl IntoIterator<Item = (&'a str, ArrayRef)>) {
+pub(crate) fn write<'a>(path: &Path, columns: impl IntoIterator<Item = (&'a str, ArrayRef)>) {
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     write_with(path, &batch, WriterProperties::default());
 }

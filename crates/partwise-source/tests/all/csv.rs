@@ -1,5 +1,4 @@
 //! CSV files as sources: splits, restarts, compression and ranges.
-#![cfg(feature = "csv")]
 
 use std::io::Write;
 use std::path::PathBuf;

@@ -1,15 +1,12 @@
 //! Parquet types, pruning and refusals, one case at a time.
-#![cfg(feature = "parquet")]
-
-mod common;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::common::{Scanned, column, compare, condition, scan, types, write, write_with};
 use arrow_array::types::Int32Type;
 use arrow_array::*;
-use common::{column, compare, condition, scan, types, write, write_with};
 use parquet::basic::{BrotliLevel, Compression, Encoding};
 use parquet::data_type::{self as physical, DataType, Int96};
 use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
@@ -58,7 +55,7 @@ fn declared<T: DataType>(
     ParquetFile::open(path).unwrap()
 }
 
-fn matching(file: &dyn Source, how: Comparison, value: Value) -> common::Scanned {
+fn matching(file: &dyn Source, how: Comparison, value: Value) -> Scanned {
     let filter = compare(&file.schema().unwrap(), "x", how, value);
     scan(file, &["x"], &[filter]).unwrap()
 }
