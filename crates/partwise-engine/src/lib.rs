@@ -5,6 +5,7 @@ mod answer;
 mod engine;
 mod job;
 mod key_shuffle;
+pub mod partition;
 mod progress;
 mod ranks;
 mod receipt;
@@ -19,6 +20,7 @@ mod subquery;
 mod writer;
 
 pub use engine::Engine;
+pub use partwise_query::{Error, Result};
 pub use progress::Progress;
 pub use receipt::{Receipt, ReceiptUnits};
 pub use settings::{Settings, Thresholds};

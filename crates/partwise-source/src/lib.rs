@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod counting;
 #[cfg(feature = "csv")]
 pub mod csv;
 mod files;
@@ -9,6 +10,7 @@ pub mod parquet;
 mod part;
 mod union;
 
+pub use counting::{Counting, HandedOut};
 pub use files::{DataFile, Options, list, open};
 pub use memory::Memory;
 pub use union::Union;

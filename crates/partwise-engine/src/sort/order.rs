@@ -41,7 +41,7 @@ impl Order {
     }
 
     /// The positions of the first `count` rows, in order.
-    pub(super) fn first(&self, batch: &Batch, count: usize) -> Result<UInt32Array> {
+    pub(crate) fn first(&self, batch: &Batch, count: usize) -> Result<UInt32Array> {
         if batch.rows <= 1 {
             return Ok(UInt32Array::from_value(0, count));
         }

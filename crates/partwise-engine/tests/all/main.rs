@@ -1,0 +1,3 @@
+//! The engine on inputs that the tests make themselves.
+
+mod partition;
