@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod agreement;
 mod answer;
 mod catalog;
 mod generated;
@@ -8,6 +9,7 @@ mod options;
 mod output;
 mod session;
 
+pub use agreement::{Disagreement, Tolerance};
 pub use answer::Answer;
 pub use options::{Options, parse_memory};
 pub use output::{Format, OutputFile, Screen, Writer};
