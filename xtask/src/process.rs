@@ -17,6 +17,14 @@ pub(crate) fn root() -> &'static Path {
 pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.current_dir(root());
+    // `cargo run` describes xtask in these. The build script of `ring` watches them, so passing
+    // them on would rebuild it, and all above it, between `cargo xtask` and plain `cargo`.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            command.env_remove(name);
+        }
+    }
     command
 }
 
