@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`. Each task is a module.
 
 mod bench;
+mod lessons;
 mod process;
 mod python;
 mod test;
@@ -17,6 +18,8 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Task {
     /// Run every format check, lint and test
     Test(test::Options),
+    /// Run the lessons, and rewrite their snapshots, tables and plots
+    Lessons(lessons::Options),
     /// Time partwise beside its peers, and check every answer
     #[command(disable_help_flag = true)]
     Bench(bench::Options),
@@ -25,6 +28,7 @@ enum Task {
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test(options) => test::run(&options),
+        Task::Lessons(options) => lessons::run(&options),
         Task::Bench(options) => bench::run(&options),
     };
     match outcome {
