@@ -159,7 +159,7 @@ fn the_receipt_counts_the_work_and_names_estimates() {
     ];
     let answer = folder.output(&[&["query", sql], &options[..]].concat());
     assert!(
-        answer.starts_with("region,n,n_low,n_high\ncenter,417,417,417\n"),
+        answer.starts_with("region,n,n_low,n_high\ncenter,418,418,418\n"),
         "{answer}"
     );
     let receipt: serde_json::Value = serde_json::from_str(&folder.read("r.json")).unwrap();

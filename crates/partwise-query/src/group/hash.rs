@@ -38,7 +38,7 @@ pub fn hash_rows<'a>(
                 each.zip(array.values())
                     .for_each(|(hash, &value)| match i64::try_from(value) {
                         Ok(narrow) => word(hash, narrow as u64),
-                        Err(_) => wide(hash, value as u128),
+                        Err(_) => word(hash, hasher.hash_one(value)),
                     })
             }
             Column::Text(array) => {
@@ -56,7 +56,8 @@ pub fn hash_rows<'a>(
         }
         if let Some((nulls, before)) = before {
             for row in (!nulls.inner()).set_indices() {
-                hashes[row] = hasher.hash_one(!before[row]);
+                // Not a stand-in value, from which no seed could ever part NULL.
+                hashes[row] = hasher.hash_one((before[row], true));
             }
         }
     }

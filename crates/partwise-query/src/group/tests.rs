@@ -104,3 +104,12 @@ fn unused_dictionary_entries_form_no_group() {
     assert_eq!(assign(vec![Some(3), None, Some(2)]), [1, 2, 0]);
     assert_eq!(grouper.count(), 3);
 }
+
+#[test]
+fn keys_with_the_same_low_bits_hash_apart() {
+    let values = [-1, 0, u64::MAX.into()].map(Value::Int);
+    let keys = Column::from_values(Type::Decimal(0), values.iter().chain([&Value::Null]));
+    let hashes: std::collections::HashSet<_> =
+        super::hash_rows([&keys], 4, 1).into_iter().collect();
+    assert_eq!(hashes.len(), 4);
+}

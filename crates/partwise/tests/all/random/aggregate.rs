@@ -155,6 +155,8 @@ impl Aggregate {
             _ if freedom == 0 => return Cell::Null,
             (_, Ok(x), Ok(y)) => (x, y),
             ("sum" | "avg", Err(beyond), _) => return Cell::Float(beyond),
+            // As in DuckDB, one value does not vary, whatever it is.
+            ("var_pop" | "stddev_pop", ..) if n == 1 => return Cell::Float(0.0),
             _ => return Cell::Float(f64::NAN),
         };
         let whole = |number: BigInt| i128::try_from(number / &x.denominator).unwrap();
