@@ -8,9 +8,11 @@ mod memory;
 #[cfg(feature = "parquet")]
 pub mod parquet;
 mod part;
+mod passwords;
 mod union;
 
 pub use counting::{Counting, HandedOut};
 pub use files::{DataFile, Options, list, open};
 pub use memory::Memory;
+pub use passwords::without_passwords;
 pub use union::Union;

@@ -1,8 +1,7 @@
 //! Text for people, safe to put on a terminal.
 
 use partwise_engine::Receipt;
-
-const HIDDEN: &str = "***";
+pub use partwise_source::without_passwords;
 
 /// `text` on one line, with control characters and changes of writing direction spelt out.
 pub fn visible(text: &str) -> String {
@@ -29,38 +28,7 @@ pub fn visible_lines(text: &str) -> String {
 
 /// An error as it may be shown: [`visible_lines`], with the passwords of URLs hidden.
 pub fn harmless(error: &dyn std::fmt::Display) -> String {
-    let text = error.to_string();
-    let lines = text.split_inclusive('\n');
-    let lines = lines.map(|line| hide_password_parameters(&hide_user_password(line)));
-    visible_lines(&lines.collect::<String>())
-}
-
-/// People leave `@`, `/` and spaces in passwords unescaped, so all up to the last `@` goes.
-fn hide_user_password(line: &str) -> String {
-    let password = line.find("://").and_then(|scheme_end| {
-        let user = scheme_end + "://".len();
-        let end = user + line[user..].rfind('@')?;
-        Some(user + line[user..end].find(':')? + 1..end)
-    });
-    let mut line = line.to_owned();
-    if let Some(password) = password {
-        line.replace_range(password, HIDDEN);
-    }
-    line
-}
-
-fn hide_password_parameters(line: &str) -> String {
-    const KEY: &str = "password=";
-    let Some((start, rest)) = line.find("://").map(|at| line.split_at(at)) else {
-        return line.into();
-    };
-    let mut pieces = rest.split(KEY);
-    let mut hidden = format!("{start}{}", pieces.next().unwrap_or_default());
-    for piece in pieces {
-        let end = piece.find(['&', '\n']).unwrap_or(piece.len());
-        hidden.extend([KEY, HIDDEN, &piece[end..]]);
-    }
-    hidden
+    visible_lines(&without_passwords(&error.to_string()))
 }
 
 /// `1234567` as `1,234,567`.
@@ -119,31 +87,6 @@ mod tests {
             r"a\u{1b}[2J\r\n\u{9b}\u{202e}é"
         );
         assert_eq!(visible_lines("a\x07\tb\n\nc"), "a\\u{7}\tb\n\nc");
-    }
-
-    #[test]
-    fn passwords_are_hidden() {
-        for (error, shown) in [
-            (
-                "no postgres://me:s3cret@db/x here",
-                "no postgres://me:***@db/x here",
-            ),
-            (
-                "postgres://me:a b/@c@db:5432/x",
-                "postgres://me:***@db:5432/x",
-            ),
-            (
-                "postgres://db/x?password=s3cret&table=t",
-                "postgres://db/x?password=***&table=t",
-            ),
-            ("postgres://me@db:5432/x", "postgres://me@db:5432/x"),
-            (
-                "WHERE password='' AND mail = 'a:b@c'",
-                "WHERE password='' AND mail = 'a:b@c'",
-            ),
-        ] {
-            assert_eq!(harmless(&error), shown);
-        }
     }
 
     #[test]
