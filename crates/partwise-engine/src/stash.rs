@@ -15,7 +15,8 @@ use crate::job::lock;
 pub(crate) struct Stash {
     limit: usize,
     held: AtomicUsize,
-    folder: PathBuf,
+    /// `None` is the system's temporary folder.
+    folder: Option<PathBuf>,
     /// One for each thread, made at its first spill. They have no names, so the system removes
     /// them however the process ends.
     files: Vec<Mutex<Option<File>>>,
@@ -55,10 +56,7 @@ impl Stash {
         Self {
             limit: settings.stash_bytes(),
             held: AtomicUsize::new(0),
-            folder: settings
-                .spill_folder
-                .clone()
-                .unwrap_or_else(std::env::temp_dir),
+            folder: settings.spill_folder.clone(),
             files: (0..settings.threads).map(|_| Mutex::new(None)).collect(),
             bytes_spilled: AtomicU64::new(0),
         }
@@ -108,7 +106,7 @@ impl Stash {
         let mut slot = lock(&self.files[index]);
         let file = match &mut *slot {
             Some(file) => file,
-            empty => empty.insert(tempfile::tempfile_in(&self.folder)?),
+            empty => empty.insert(tempfile::tempfile_in(self.folder())?),
         };
         let offset = file.seek(SeekFrom::End(0))?;
         file.write_all(&encoded)?;
@@ -136,11 +134,13 @@ impl Stash {
         Error::output(self.place(), cause)
     }
 
+    fn folder(&self) -> PathBuf {
+        self.folder.clone().unwrap_or_else(std::env::temp_dir)
+    }
+
     fn place(&self) -> String {
-        format!(
-            "a spill file in {} (TMPDIR moves it)",
-            self.folder.display()
-        )
+        let remedy = self.folder.as_ref().map_or(" (TMPDIR moves it)", |_| "");
+        format!("a spill file in {}{remedy}", self.folder().display())
     }
 }
 
