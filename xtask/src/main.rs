@@ -1,6 +1,7 @@
 //! Development tasks, run as `cargo xtask TASK`. Each task is a module.
 
 mod bench;
+mod bindings;
 mod lessons;
 mod process;
 mod python;

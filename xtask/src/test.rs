@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 
 use crate::process::{self, command};
-use crate::{Result, lessons, python};
+use crate::{Result, bindings, lessons, python};
 
 type Step = (&'static str, fn() -> Result);
 
@@ -17,6 +17,7 @@ const STEPS: &[Step] = &[
     ("harness", harness),
     ("clippy", clippy),
     ("rust", rust),
+    ("python", bindings::python),
     ("lessons", lessons::check),
 ];
 

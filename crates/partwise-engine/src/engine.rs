@@ -36,6 +36,14 @@ impl Engine {
         Ok(Self { settings, pool })
     }
 
+    /// An engine with other `settings`, which keeps these threads if it needs as many.
+    pub fn with_settings(self, settings: Settings) -> Result<Self> {
+        match settings.threads == self.settings.threads {
+            true => Ok(Self { settings, ..self }),
+            false => Self::new(settings),
+        }
+    }
+
     /// The settings in force.
     pub fn settings(&self) -> &Settings {
         &self.settings

@@ -1,1 +1,22 @@
-//! Python bindings of partwise.
+//! The native half of the Python package, whose typed surface is in `python/partwise`.
+
+mod answer;
+mod error;
+mod lazy_frame;
+mod options;
+mod running;
+mod session;
+mod stream;
+
+use pyo3::prelude::*;
+
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<answer::Answer>()?;
+    module.add_class::<session::Session>()
+}

@@ -48,12 +48,16 @@ impl Answer {
     }
 
     /// The cell of the column called `name` in `row`, if there is one.
-    pub fn get(&self, mut row: usize, name: &str) -> Option<Value> {
-        let column = self.schema.find(name)?;
+    pub fn get(&self, row: usize, name: &str) -> Option<Value> {
+        Some(self.row(row)?.swap_remove(self.schema.find(name)?))
+    }
+
+    /// The cells of `row`, if there is one.
+    pub fn row(&self, mut row: usize) -> Option<Vec<Value>> {
         for batch in &self.batches {
             match row.checked_sub(batch.rows) {
                 Some(later) => row = later,
-                None => return Some(batch.column(column).value(row)),
+                None => return Some(batch.present().map(|column| column.value(row)).collect()),
             }
         }
         None

@@ -3,6 +3,7 @@
 mod agreement;
 mod answer;
 mod catalog;
+mod chunks;
 mod generated;
 pub mod message;
 mod options;
@@ -11,13 +12,14 @@ mod session;
 
 pub use agreement::{Disagreement, Tolerance};
 pub use answer::Answer;
+pub use chunks::Chunks;
 pub use options::{Options, parse_memory};
 pub use output::{Format, OutputFile, Screen, Writer};
 pub use partwise_datagen::Dataset;
 pub use partwise_engine::{Progress, Receipt, Settings, Thresholds};
-pub use partwise_query::source::{Push, Source};
+pub use partwise_query::source::{Push, Request, Scan, Source};
 pub use partwise_query::{
-    Batch, Column, Delivery, Error, Field, Result, Schema, Sink, Type, Value,
+    Batch, Column, Delivery, Error, Field, Result, Schema, Sink, Type, Value, text,
 };
 pub use partwise_source as source;
 pub use session::Session;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use arrow_array::RecordBatch;
 use partwise_datagen::Dataset;
-use partwise_engine::{Engine, Progress, Receipt};
+use partwise_engine::{Engine, Progress, Receipt, Settings};
 use partwise_query::expr::Expr;
 use partwise_query::source::Source;
 use partwise_query::{Error, Input, Plan, Result, Sink, sql};
@@ -38,6 +38,28 @@ impl Session {
             options,
             tables: BTreeMap::new(),
         })
+    }
+
+    /// A session as new, which takes over this one's threads if it needs as many.
+    ///
+    /// # Errors
+    /// As [`Session::new`].
+    pub fn with_options(self, options: Options) -> Result<Self> {
+        Ok(Self {
+            engine: self.engine.with_settings(options.engine.clone())?,
+            options,
+            tables: BTreeMap::new(),
+        })
+    }
+
+    /// The threads, memory and order in force.
+    pub fn settings(&self) -> &Settings {
+        self.engine.settings()
+    }
+
+    /// Lets go of every named table.
+    pub fn forget_tables(&mut self) {
+        self.tables.clear();
     }
 
     /// Names a path, glob, folder or URL, which each query that uses it opens anew.

@@ -1,0 +1,37 @@
+"""The keyword arguments that every function takes."""
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+
+class Options(TypedDict, total=False):
+    """Each is named as the command's flag is. What is not given of a CSV file is detected.
+
+    threads      threads to use; by default the cores
+    memory       spill to disk past this: bytes, or text such as "500MB"
+    unordered    without ORDER BY, do not sort groups by key
+    bounds       add NAME_low and NAME_high after each approximate number
+    push         how far work moves to the source
+    delimiter    what separates a CSV file's cells
+    header       whether its first row names the columns
+    skip_rows    lines above its table
+    null         one or more texts that mean NULL in every column
+    types        by column: boolean, integer, float, date, timestamp or text
+    date_format  how dates are written, such as "%d/%m/%Y"
+    decimal      the decimal mark
+    encoding     the encoding of a file that is not UTF-8, such as "windows-1252"
+    """
+
+    threads: int
+    memory: int | str
+    unordered: bool
+    bounds: bool
+    push: Literal["none", "filter", "columns", "aggregate", "auto"]
+    delimiter: str
+    header: bool
+    skip_rows: int
+    null: str | Sequence[str]
+    types: dict[str, str]
+    date_format: str
+    decimal: Literal[".", ","]
+    encoding: str

@@ -1,0 +1,83 @@
+//! Keyword arguments as options. Each is named as the command's flag is.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::LazyLock;
+
+use partwise::source::csv;
+use partwise::{Options, Push, parse_memory};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+const MOST_THREADS: usize = 1024;
+
+/// Asking the system for its cores and memory takes longer than a small query.
+static DEFAULTS: LazyLock<Options> = LazyLock::new(Options::default);
+
+pub(crate) fn parse(keywords: &Bound<PyDict>) -> PyResult<Options> {
+    let mut options = DEFAULTS.clone();
+    for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
+        let name: String = name.extract()?;
+        set(&mut options, &name, &value).map_err(|error| {
+            let message = format!("option {name}: {}", error.value(value.py()));
+            match error.is_instance_of::<PyTypeError>(value.py()) {
+                true => PyTypeError::new_err(message),
+                false => PyValueError::new_err(message),
+            }
+        })?;
+    }
+    Ok(options)
+}
+
+fn set(options: &mut Options, name: &str, value: &Bound<PyAny>) -> PyResult<()> {
+    let (engine, format) = (&mut options.engine, &mut options.source.csv.format);
+    let text = || value.extract::<String>();
+    match name {
+        "threads" => match value.extract::<i64>()?.try_into() {
+            Ok(threads @ 1..=MOST_THREADS) => engine.threads = threads,
+            _ => return Err(wrong(format_args!("give 1 to {MOST_THREADS}"))),
+        },
+        "memory" => {
+            let amount = value.extract::<i64>().map(|bytes| format!("{bytes} B"));
+            engine.memory = parse_memory(&amount.or_else(|_| text())?).map_err(wrong)?;
+        }
+        "unordered" => engine.unordered = value.extract()?,
+        "push" => engine.push = push(&text()?)?,
+        "bounds" => options.bounds = value.extract()?,
+        "delimiter" => {
+            format.delimiter = Some(csv::Options::parse_delimiter(&text()?).map_err(wrong)?);
+        }
+        "header" => format.header = Some(value.extract()?),
+        "skip_rows" => format.skip_rows = Some(value.extract()?),
+        "null" => format.nulls = text().map(|one| vec![one]).or_else(|_| value.extract())?,
+        "types" => {
+            for (column, ty) in value.extract::<BTreeMap<String, String>>()? {
+                format.types.push((column, ty.parse().map_err(wrong)?));
+            }
+        }
+        "date_format" => format.date_format = Some(text()?),
+        "decimal" => format.decimal = Some(text()?.parse().map_err(wrong)?),
+        "encoding" => format.encoding = Some(text()?.parse().map_err(wrong)?),
+        _ => {
+            let remedy = "there is no such option; see help(partwise.Options)";
+            return Err(PyTypeError::new_err(remedy));
+        }
+    }
+    Ok(())
+}
+
+fn push(degree: &str) -> PyResult<Push> {
+    Ok(match degree {
+        "none" => Push::None,
+        "filter" => Push::Filter,
+        "columns" => Push::Columns,
+        "aggregate" => Push::Aggregate,
+        "auto" => Push::Auto,
+        _ => return Err(wrong("give none, filter, columns, aggregate or auto")),
+    })
+}
+
+fn wrong(problem: impl Display) -> PyErr {
+    PyValueError::new_err(problem.to_string())
+}
