@@ -107,6 +107,7 @@ pub(crate) fn write_with(path: &Path, batch: &RecordBatch, properties: WriterPro
 }
 
 pub(crate) fn write<'a>(path: &Path, columns: impl IntoIterator<Item = (&'a str, ArrayRef)>) {
-    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    let optional = columns.into_iter().map(|(name, array)| (name, array, true));
+    let batch = RecordBatch::try_from_iter_with_nullable(optional).unwrap();
     write_with(path, &batch, WriterProperties::default());
 }

@@ -150,12 +150,22 @@ impl Random {
             6 => condition(Op::And, [inner(), inner()]),
             7 => condition(Op::Or, [inner(), inner()]),
             _ if value == Value::Null => condition(Op::IsNull, [subject]),
-            0 if other != Value::Null => condition(Op::In(vec![value, other]), [subject]),
+            0 if ascend(&value, &other) => condition(Op::In(vec![value, other]), [subject]),
             _ => {
                 let literal = Expr::literal(value, subject.ty);
                 condition(Op::Compare(how), [subject, literal])
             }
         }
+    }
+}
+
+/// Whether the two can be the list of an `IN`.
+fn ascend(low: &Value, high: &Value) -> bool {
+    match (low, high) {
+        (Value::Int(low), Value::Int(high)) => low < high,
+        (Value::Float(low), Value::Float(high)) => low < high,
+        (Value::Text(low), Value::Text(high)) => low < high,
+        _ => false,
     }
 }
 
