@@ -1,25 +1,22 @@
-//! Decodes a column chunk with the `parquet` crate's Arrow reader, which knows every encoding.
+//! Decodes a column chunk with the `parquet` crate's Arrow reader, for rare types and encodings.
 
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use arrow_array::UInt32Array;
 use arrow_array::cast::AsArray;
+use arrow_array::types::{Time32MillisecondType, Time64MicrosecondType, Time64NanosecondType};
+use arrow_array::{Array, ArrowPrimitiveType, UInt32Array};
+use arrow_schema::{DataType, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
     ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 use partwise_query::Column;
 
+use super::panics::contain_panic;
 use super::rows::Decoder;
 use super::storage::Storage;
 use super::{Fault, ParquetFile};
 use crate::part::BATCH_ROWS;
-
-/// Runs a call into the `parquet` crate, where damaged input can end in a panic.
-pub(super) fn contain_panic<T>(call: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err("the data is damaged".into()))
-}
 
 pub(super) struct ArrowDecoder<'a> {
     file: &'a ParquetFile,
@@ -69,10 +66,7 @@ impl<'a> ArrowDecoder<'a> {
         };
         let batch = reader.next().ok_or("rows are missing")??;
         self.reader = Some(reader);
-        self.batch = Some(match batch.column(0).as_fixed_size_binary_opt() {
-            Some(uuids) => Column::Text(uuids.iter().map(|uuid| uuid.map(spell_uuid)).collect()),
-            None => Column::from_arrow(batch.column(0))?,
-        });
+        self.batch = Some(to_column(batch.column(0))?);
         self.held = row..row + batch.num_rows();
         Ok(())
     }
@@ -94,6 +88,33 @@ impl Decoder for ArrowDecoder<'_> {
             None => column,
         })
     }
+}
+
+/// UUIDs and times of day, for which queries have no type, become text that sorts as they do.
+fn to_column(array: &dyn Array) -> Result<Column, Fault> {
+    Ok(match array.data_type() {
+        DataType::FixedSizeBinary(_) => {
+            let uuids = array.as_fixed_size_binary().iter();
+            Column::Text(uuids.map(|uuid| uuid.map(spell_uuid)).collect())
+        }
+        DataType::Time32(_) => spell_times::<Time32MillisecondType>(array, 3),
+        DataType::Time64(TimeUnit::Microsecond) => spell_times::<Time64MicrosecondType>(array, 6),
+        DataType::Time64(_) => spell_times::<Time64NanosecondType>(array, 9),
+        _ => Column::from_arrow(array)?,
+    })
+}
+
+/// Times that count fractions of a second with this many `digits`.
+fn spell_times<T: ArrowPrimitiveType<Native: Into<i64>>>(array: &dyn Array, digits: u8) -> Column {
+    let (per_second, digits) = (10_i64.pow(digits.into()), usize::from(digits));
+    let spell = |time: i64| {
+        let (seconds, fraction) = (time / per_second, time % per_second);
+        let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+        let text = format!("{hour:02}:{minute:02}:{second:02}.{fraction:0digits$}");
+        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+    };
+    let times = array.as_primitive::<T>().iter();
+    Column::Text(times.map(|time| Some(spell(time?.into()))).collect())
 }
 
 fn spell_uuid(bytes: &[u8]) -> String {

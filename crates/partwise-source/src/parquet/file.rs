@@ -12,8 +12,8 @@ use partwise_query::source::{Request, Scan, Source};
 use partwise_query::{Error, Result, Schema, Type};
 
 use super::Fault;
-use super::arrow::contain_panic;
 use super::pages::{Chunk, Layout};
+use super::panics::contain_panic;
 use super::scan::ParquetScan;
 use super::storage::{Storage, Version};
 
@@ -110,8 +110,10 @@ fn schema_of(footer: &ArrowReaderMetadata) -> Schema {
     let arrow = footer.schema().fields();
     for ((field, stored), arrow) in schema.fields.iter_mut().zip(stored).zip(arrow) {
         let is_uuid = stored.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid);
-        if is_uuid && *arrow.data_type() == DataType::FixedSizeBinary(16) {
-            field.ty = Type::Text;
+        match arrow.data_type() {
+            DataType::FixedSizeBinary(16) if is_uuid => field.ty = Type::Text,
+            DataType::Time32(_) | DataType::Time64(_) => field.ty = Type::Text,
+            _ => {}
         }
     }
     schema

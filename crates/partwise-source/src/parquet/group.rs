@@ -95,6 +95,8 @@ impl<'a> Group<'a> {
                 match pages.map_err(|cause| self.blame(column, cause))? {
                     Some(pages) => Box::new(pages),
                     None => {
+                        let checked = column.chunk.check_headers(storage);
+                        checked.map_err(|cause| self.blame(column, cause))?;
                         let leaf = self.file.leaf(column.own);
                         Box::new(ArrowDecoder::new(
                             self.file,

@@ -4,6 +4,7 @@ mod arrow;
 mod file;
 mod group;
 mod pages;
+mod panics;
 mod prune;
 mod rows;
 mod scan;

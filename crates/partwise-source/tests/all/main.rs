@@ -1,6 +1,8 @@
 //! Every source, read as the engine would read it.
 
 #[cfg(feature = "parquet")]
+mod allocations;
+#[cfg(feature = "parquet")]
 mod common;
 #[cfg(feature = "csv")]
 mod csv;
@@ -10,3 +12,4 @@ mod locations;
 mod parquet;
 #[cfg(feature = "parquet")]
 mod parquet_random;
+mod random;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::common::{Scanned, column, compare, condition, scan, types, write, write_with};
 use arrow_array::types::Int32Type;
 use arrow_array::*;
-use parquet::basic::{BrotliLevel, Compression, Encoding};
+use parquet::basic::Compression;
 use parquet::data_type::{self as physical, DataType, Int96};
 use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
@@ -62,10 +62,7 @@ fn matching(file: &dyn Source, how: Comparison, value: Value) -> Scanned {
 
 /// One codec of the page path, and one of the Arrow reader.
 fn both_paths() -> [Compression; 2] {
-    [
-        Compression::SNAPPY,
-        Compression::BROTLI(BrotliLevel::default()),
-    ]
+    [Compression::SNAPPY, Compression::LZ4]
 }
 
 #[test]
@@ -111,17 +108,12 @@ fn uuids_are_text() {
 }
 
 #[test]
-fn rare_encodings_are_read() {
+fn times_of_day_are_text() {
     let (_folder, path) = place();
-    for encoding in [Encoding::DELTA_BINARY_PACKED, Encoding::BYTE_STREAM_SPLIT] {
-        let how = WriterProperties::builder().set_dictionary_enabled(false);
-        let file = file_of(
-            &path,
-            Int64Array::from(vec![5, -7]),
-            how.set_encoding(encoding),
-        );
-        assert_eq!(scan(&file, &["x"], &[]).unwrap().rows, ["5", "-7"]);
-    }
+    let times = Time64MicrosecondArray::from(vec![0, 36_610_250_000]);
+    let file = file_of(&path, times, WriterProperties::builder());
+    let rows = scan(&file, &["x"], &[]).unwrap().rows;
+    assert_eq!(rows, ["00:00:00", "10:10:10.25"]);
 }
 
 #[test]

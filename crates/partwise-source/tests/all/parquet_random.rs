@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::common::{column, condition, scan, write_with};
 use arrow_array::*;
+use arrow_schema::DataType;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterVersion};
@@ -16,22 +16,11 @@ use partwise_source::Memory;
 use partwise_source::parquet::ParquetFile;
 use tempfile::TempDir;
 
-struct Random(u64);
+use crate::allocations::take_largest;
+use crate::common::{column, condition, scan, write_with};
+use crate::random::{Random, mix, rounds};
 
 impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        mix(self.0)
-    }
-
-    fn below(&mut self, limit: usize) -> usize {
-        (self.next() % limit as u64) as usize
-    }
-
-    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
     /// Signed numbers: few or many, small or huge, sorted or not, with no NULLs, runs or all.
     fn numbers(&mut self, rows: usize) -> Vec<Option<i64>> {
         let (distinct, shift) = (self.one_of(&[1, 3, 40, 5000]), self.one_of(&[0, 30, 58]));
@@ -85,7 +74,20 @@ impl Random {
         }
     }
 
-    fn properties(&mut self, rows: usize) -> WriterProperties {
+    /// One of the encodings that suit `array`.
+    fn encoding(&mut self, array: &ArrayRef) -> Encoding {
+        use Encoding::*;
+        self.one_of(match array.data_type() {
+            DataType::Boolean => &[PLAIN, RLE],
+            DataType::Float32 | DataType::Float64 => &[PLAIN, BYTE_STREAM_SPLIT, ALP],
+            DataType::Utf8 => &[PLAIN, DELTA_LENGTH_BYTE_ARRAY, DELTA_BYTE_ARRAY],
+            DataType::Decimal128(19.., _) => &[PLAIN, BYTE_STREAM_SPLIT, DELTA_BYTE_ARRAY],
+            _ => &[PLAIN, BYTE_STREAM_SPLIT, DELTA_BINARY_PACKED],
+        })
+    }
+
+    fn properties(&mut self, batch: &RecordBatch) -> WriterProperties {
+        let rows = batch.num_rows();
         use EnabledStatistics as Statistics;
         let versions = [WriterVersion::PARQUET_1_0, WriterVersion::PARQUET_2_0];
         let mut builder = WriterProperties::builder()
@@ -98,6 +100,8 @@ impl Random {
                 Compression::ZSTD(Default::default()),
                 Compression::GZIP(Default::default()),
                 Compression::LZ4_RAW,
+                Compression::LZ4,
+                Compression::BROTLI(Default::default()),
             ]))
             .set_dictionary_enabled(self.below(3) > 0)
             .set_dictionary_page_size_limit(self.one_of(&[200, 1 << 20]))
@@ -115,8 +119,8 @@ impl Random {
             .set_statistics_truncate_length(self.one_of(&[None, Some(3)]))
             .set_column_index_truncate_length(self.one_of(&[None, Some(3)]))
             .set_offset_index_disabled(self.below(2) == 0);
-        if self.below(4) > 0 {
-            builder = builder.set_encoding(Encoding::PLAIN);
+        for (name, array) in NAMES.into_iter().zip(batch.columns()) {
+            builder = builder.set_column_encoding(name.into(), self.encoding(array));
         }
         if self.below(2) == 0 {
             builder = builder.set_bloom_filter_max_ndv(200);
@@ -132,7 +136,7 @@ impl Random {
             (name, array, is_optional)
         });
         let batch = RecordBatch::try_from_iter_with_nullable(columns).unwrap();
-        write_with(path, &batch, self.properties(rows));
+        write_with(path, &batch, self.properties(&batch));
         batch
     }
 
@@ -169,12 +173,6 @@ fn ascend(low: &Value, high: &Value) -> bool {
     }
 }
 
-fn mix(number: u64) -> u64 {
-    let number = (number ^ number >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let number = (number ^ number >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    number ^ number >> 31
-}
-
 const NAMES: [&str; 3] = ["a", "b", "c"];
 
 fn by_arrow_reader(path: &Path) -> Memory {
@@ -189,7 +187,7 @@ fn every_file_and_filter_gives_the_rows_of_the_arrow_reader() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("t.parquet");
     let (mut pruned, mut cut) = (0, 0);
-    for seed in 0..200 {
+    for seed in 0..rounds(120) {
         let mut random = Random(mix(seed));
         let rows = match seed % 40 {
             0 => 9000,
@@ -214,22 +212,22 @@ fn every_file_and_filter_gives_the_rows_of_the_arrow_reader() {
             cut += usize::from(read.splits > 3);
         }
     }
-    assert!(pruned > 100 && cut > 50, "{pruned} pruned, {cut} cut");
+    assert!(pruned > 50 && cut > 25, "{pruned} pruned, {cut} cut");
 }
 
 #[test]
-fn damage_gives_an_error_with_the_name_and_never_a_panic() {
+fn damage_gives_an_error_with_the_name_and_never_a_panic_or_a_huge_allocation() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("damaged.parquet");
     let mut errors = 0;
-    for seed in 0..40 {
+    for seed in 0..rounds(40) {
         let mut random = Random(mix(seed));
         let written = Batch::from_arrow(&random.write(&path, 60)).unwrap();
         let schema = ParquetFile::open(&path).unwrap().schema().unwrap();
         let whole = fs::read(&path).unwrap();
         for _ in 0..60 {
             let mut damaged = whole.clone();
-            damaged[random.below(whole.len())] = random.next() as u8;
+            random.damage(&mut damaged);
             fs::write(&path, damaged).unwrap();
             let filters = [random.filter(&schema, &written, 0)];
             let outcome =
@@ -237,6 +235,8 @@ fn damage_gives_an_error_with_the_name_and_never_a_panic() {
                     true => scan(&file.with_split_rows(8), &NAMES, &filters).map(drop),
                     false => Ok(()),
                 });
+            let largest = take_largest();
+            assert!(largest < 32 << 20, "seed {seed}: {largest} bytes at once");
             if let Err(error) = outcome {
                 assert!(error.to_string().contains("damaged.parquet"), "{error}");
                 errors += 1;

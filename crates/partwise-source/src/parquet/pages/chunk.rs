@@ -19,6 +19,9 @@ use super::{DAMAGED, runs, text};
 use crate::parquet::Fault;
 use crate::parquet::storage::{HEADER_BYTES, Storage};
 
+/// A page may be this large whatever the footer says, as some writers understate a chunk's size.
+const TRUSTED_PAGE_BYTES: i64 = 16 << 20;
+
 /// A flat column in one row group. The group's splits share what any of them finds out.
 pub(in crate::parquet) struct Chunk<'a> {
     pub(in crate::parquet) metadata: &'a ColumnChunkMetaData,
@@ -72,6 +75,8 @@ impl<'a> Chunk<'a> {
         let encodings = || self.metadata.encodings();
         let known = |encoding| match encoding {
             PLAIN | PLAIN_DICTIONARY | RLE_DICTIONARY | RLE => true,
+            DELTA_BINARY_PACKED | DELTA_LENGTH_BYTE_ARRAY | DELTA_BYTE_ARRAY => true,
+            BYTE_STREAM_SPLIT => true,
             BIT_PACKED => !self.is_optional() || encodings().any(|other| other == RLE),
             _ => false,
         };
@@ -84,16 +89,44 @@ impl<'a> Chunk<'a> {
         Ok(&self.directory(storage)?.pages)
     }
 
+    /// Vets every page's header, for a reader that allocates whatever they say.
+    pub(in crate::parquet) fn check_headers(&self, storage: &Storage) -> Result<(), Fault> {
+        let mut rest = self.bytes();
+        while !rest.is_empty() {
+            let header = read_header(storage, &rest)?;
+            self.check_sizes(&header)?;
+            rest.start += (header.len + header.stored_len) as u64;
+        }
+        Ok(())
+    }
+
+    /// A header that is damaged could ask for gigabytes, so the footer must bear large sizes out.
+    fn check_sizes(&self, header: &Header) -> Result<(), Fault> {
+        let most_values = match header.kind {
+            Kind::Dictionary => header.full_len as i64,
+            _ => self.metadata.num_values(),
+        };
+        let most_bytes = self.metadata.uncompressed_size().max(TRUSTED_PAGE_BYTES);
+        match header.count as i64 <= most_values && header.full_len as i64 <= most_bytes {
+            true => Ok(()),
+            false => Err(DAMAGED.into()),
+        }
+    }
+
+    /// Where the chunk is.
+    fn bytes(&self) -> Range<u64> {
+        let (start, len) = self.metadata.byte_range();
+        // A dictionary offset of zero is how some writers say that there is none.
+        let start = match start {
+            0 => self.metadata.data_page_offset() as u64,
+            _ => start,
+        };
+        start..start.saturating_add(len)
+    }
+
     fn directory(&self, storage: &Storage) -> Result<&Directory, Fault> {
         once(&self.directory, || {
-            let (start, len) = self.metadata.byte_range();
-            // A dictionary offset of zero is how some writers say that there is none.
-            let start = match start {
-                0 => self.metadata.data_page_offset() as u64,
-                _ => start,
-            };
-            let bytes = start..start.saturating_add(len);
-            let rows = self.metadata.num_values() as usize;
+            let (bytes, rows) = (self.bytes(), self.metadata.num_values() as usize);
             let directory = match self.metadata.offset_index_range() {
                 Some(index) => Directory::from_index(&storage.read(index)?, bytes, rows)?,
                 None => Directory::from_headers(storage, bytes, rows)?,
@@ -116,6 +149,7 @@ impl<'a> Chunk<'a> {
         once(&self.dictionary, || {
             let place = self.directory(storage)?.dictionary.clone();
             let (header, stored) = read_page(storage, place.ok_or("its dictionary is missing")?)?;
+            self.check_sizes(&header)?;
             let is_plain = matches!(header.encoding, header::PLAIN | header::PLAIN_DICTIONARY);
             if header.kind != Kind::Dictionary || !is_plain {
                 return Err(DAMAGED.into());
@@ -134,6 +168,7 @@ impl<'a> Chunk<'a> {
 
     pub(super) fn page(&self, storage: &Storage, codec: Codec, at: &Place) -> Result<Page, Fault> {
         let (header, mut stored) = read_page(storage, at.bytes.clone())?;
+        self.check_sizes(&header)?;
         if header.count != at.rows.len() {
             return Err(DAMAGED.into());
         }

@@ -21,6 +21,8 @@ pub(super) enum Codec {
     Snappy,
     Zstd,
     Gzip,
+    Lz4,
+    Brotli,
 }
 
 impl Codec {
@@ -30,6 +32,8 @@ impl Codec {
             CompressionCodec::SNAPPY => Some(Self::Snappy),
             CompressionCodec::ZSTD => Some(Self::Zstd),
             CompressionCodec::GZIP => Some(Self::Gzip),
+            CompressionCodec::LZ4_RAW => Some(Self::Lz4),
+            CompressionCodec::BROTLI => Some(Self::Brotli),
             _ => None,
         }
     }
@@ -45,15 +49,20 @@ impl Codec {
                 let len = ZSTD.with_borrow_mut(|zstd| zstd.decompress_to_buffer(stored, page));
                 (len.ok()? == page.len()).then_some(())
             },
-            Self::Gzip => |stored, page| {
-                let mut gzip = flate2::bufread::MultiGzDecoder::new(stored);
-                gzip.read_exact(page).ok()?;
-                // Reading on to the end checks the checksum.
-                (gzip.read(&mut [0]).ok()? == 0).then_some(())
+            Self::Lz4 => |stored, page| {
+                (lz4_flex::block::decompress_into(stored, page).ok()? == page.len()).then_some(())
             },
+            Self::Gzip => |stored, page| fill(page, flate2::bufread::MultiGzDecoder::new(stored)),
+            Self::Brotli => |stored, page| fill(page, brotli::Decompressor::new(stored, 32 << 10)),
         };
         let mut page = Scratch::new(len);
         decompress(&stored, &mut page).ok_or(DAMAGED)?;
         Ok(Bytes::from_owner(page))
     }
+}
+
+fn fill(page: &mut [u8], mut stream: impl Read) -> Option<()> {
+    stream.read_exact(page).ok()?;
+    // Reading on to the end checks the checksum.
+    (stream.read(&mut [0]).ok()? == 0).then_some(())
 }

@@ -12,7 +12,7 @@ use super::codec::Codec;
 use super::dictionary::{Codes, Dictionary};
 use super::plain::{Fixed, Layout, pick};
 use super::runs::Runs;
-use super::{DAMAGED, header, text};
+use super::{DAMAGED, header, recode, text};
 use crate::parquet::Fault;
 use crate::parquet::rows::{Coded, Decoder};
 use crate::parquet::storage::Storage;
@@ -82,18 +82,20 @@ impl<'a> PageDecoder<'a> {
     fn read_page(&self) -> Result<Rest<'a>, Fault> {
         let (layout, codec) = self.format;
         let mut page = self.chunk.page(self.storage, codec, &self.places[0])?;
-        let is_empty = page.values.is_empty();
-        let values = match (page.encoding, layout) {
-            (header::PLAIN_DICTIONARY | header::RLE_DICTIONARY, _) if !is_empty => {
-                let width = page.values.get_u8();
+        let missing = page.nulls.as_ref().map_or(0, NullBuffer::null_count);
+        let count = self.places[0].rows.len() - missing;
+        let plain = |bytes| match layout {
+            Layout::Fixed(fixed) => Encoded::Fixed(bytes, fixed),
+            Layout::Text => Encoded::Text(bytes),
+        };
+        let values = match page.encoding {
+            _ if count == 0 => plain(Bytes::new()),
+            header::PLAIN_DICTIONARY | header::RLE_DICTIONARY => {
+                let width = page.values.try_get_u8().or(Err(DAMAGED))?;
                 let dictionary = self.chunk.dictionary(self.storage, self.format)?;
                 Encoded::Codes(Runs::new(page.values, width).ok_or(DAMAGED)?, dictionary)
             }
-            (encoding, _) if encoding != header::PLAIN && !is_empty => {
-                return Err("a page is in an encoding that the footer does not list".into());
-            }
-            (_, Layout::Fixed(fixed)) => Encoded::Fixed(page.values, fixed),
-            (_, Layout::Text) => Encoded::Text(page.values),
+            other => plain(recode::to_plain(page.values, other, layout, count).ok_or(DAMAGED)?),
         };
         Ok(Rest {
             row: self.places[0].rows.start,

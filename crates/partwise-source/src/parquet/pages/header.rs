@@ -35,7 +35,11 @@ pub(super) enum Kind {
 pub(super) const PLAIN: i32 = 0;
 pub(super) const PLAIN_DICTIONARY: i32 = 2;
 pub(super) const RLE: i32 = 3;
+pub(super) const DELTA_BINARY_PACKED: i32 = 5;
+pub(super) const DELTA_LENGTH_BYTE_ARRAY: i32 = 6;
+pub(super) const DELTA_BYTE_ARRAY: i32 = 7;
 pub(super) const RLE_DICTIONARY: i32 = 8;
+pub(super) const BYTE_STREAM_SPLIT: i32 = 9;
 
 /// Headers nest three deep today.
 const MAX_DEPTH: usize = 16;
@@ -138,7 +142,7 @@ fn skip(bytes: &mut &[u8], kind: u8, depth: usize) -> Option<()> {
     bytes.split_off(..len).map(drop)
 }
 
-fn signed(bytes: &mut &[u8]) -> Option<i64> {
+pub(super) fn signed(bytes: &mut &[u8]) -> Option<i64> {
     varint(bytes).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
 }
 

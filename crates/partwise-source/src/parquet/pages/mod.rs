@@ -6,6 +6,7 @@ mod decoder;
 mod dictionary;
 mod header;
 mod plain;
+mod recode;
 mod runs;
 mod scratch;
 mod snappy;

@@ -10,8 +10,8 @@ use parquet::file::page_index::index_reader::decode_column_index;
 use partwise_query::{Type, Value};
 
 use super::zone::{Bound, Zone};
-use crate::parquet::arrow::contain_panic;
 use crate::parquet::pages::{Chunk, Fixed, Layout};
+use crate::parquet::panics::contain_panic;
 use crate::parquet::storage::Storage;
 use crate::parquet::{Fault, ParquetFile};
 
