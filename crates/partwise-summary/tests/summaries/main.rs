@@ -1,6 +1,8 @@
 //! Every summary against the laws of merging, and against independent truth.
 
 mod exact;
+#[cfg(feature = "sketches")]
+mod fuzz;
 mod grouped;
 mod laws;
 #[cfg(feature = "sketches")]
