@@ -16,7 +16,7 @@ pub enum Error {
     Option(String),
     #[error(
         "line {line} has {found} field{} where the table has {expected}; mend the line, or set \
-         --delimiter or --skip-rows",
+         --delimiter, --skip-rows or --skip-footer",
         if *found == 1 { "" } else { "s" }
     )]
     FieldCount {
@@ -48,6 +48,11 @@ pub enum Error {
     AmbiguousDate(Place),
     #[error("{0} could have a decimal mark or a thousands separator; set --decimal to . or ,")]
     AmbiguousNumber(Place),
+    #[error(
+        "{0} is the total of the rows above, which would count twice; set --skip-footer to 1 to \
+         leave that row out, or to 0 to keep it"
+    )]
+    TotalRow(Place),
     #[error("one batch holds more than 2 GiB of text; take the columns more often")]
     BatchTooLarge,
 }

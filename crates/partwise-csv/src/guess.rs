@@ -10,7 +10,7 @@ use crate::cells::set_bits;
 use crate::value::number::Marks;
 use crate::value::time::Order;
 use crate::value::{Reading, Rules, is_null_word};
-use crate::{Block, ColumnBuilder, Error, Options, Place, Result, Type};
+use crate::{Block, ColumnBuilder, DecimalMark, Error, Options, Place, Result, Type};
 
 /// A set of [`Reading::BY_PREFERENCE`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,8 +46,10 @@ pub struct Guess {
     rules: Arc<Rules>,
     /// Never empty.
     readings: Readings,
-    /// Files with semicolons tend to come from places where `1.234` is over a thousand.
-    semicolons: bool,
+    /// Whether the file may come from a place where `1.234` is over a thousand.
+    suspects_commas: bool,
+    /// Whether `1,234` is over a thousand unless some value shows otherwise.
+    trusts_points: bool,
     /// Whether every value of the column has been seen.
     concluded: bool,
     /// The last value that ruled a reading out.
@@ -80,7 +82,8 @@ impl Guess {
             position,
             rules,
             readings,
-            semicolons: delimiter == b';',
+            suspects_commas: delimiter == b';',
+            trusts_points: false,
             concluded: false,
             narrowed_by: None,
             disputed: None,
@@ -241,6 +244,29 @@ impl Guess {
         }
     }
 
+    /// The decimal mark that this column's values prove.
+    fn proven_mark(&self) -> Option<DecimalMark> {
+        let commas = self.readings.contains(Reading::Float(Marks::Comma));
+        match self.reading() {
+            Reading::Float(Marks::Comma) => Some(DecimalMark::Comma),
+            Reading::Float(_) if !commas => Some(DecimalMark::Point),
+            _ => None,
+        }
+    }
+
+    /// Lets the columns that prove a decimal mark speak for those that leave it open.
+    ///
+    /// Only a comma between the fields too makes `1,234` a thousand: a German file may well
+    /// have fuel prices such as `1,659` beside coordinates such as `52.5201`.
+    pub(crate) fn share_marks(columns: &mut [Self], delimiter: u8) {
+        let is_proven = |mark| columns.iter().any(|one| one.proven_mark() == Some(mark));
+        let (points, commas) = (is_proven(DecimalMark::Point), is_proven(DecimalMark::Comma));
+        for column in columns {
+            column.suspects_commas = commas || column.suspects_commas && !points;
+            column.trusts_points = points && !commas && delimiter == b',';
+        }
+    }
+
     /// Something to parse this column with, as the type guessed so far.
     pub fn builder(&self) -> ColumnBuilder {
         let (name, rules) = (Arc::clone(&self.name), Arc::clone(&self.rules));
@@ -255,10 +281,12 @@ impl Guess {
     /// Another reading that is as likely as the chosen one.
     fn rival(&self) -> Option<Reading> {
         let rival = match self.reading() {
-            Reading::Integer(Marks::Point) | Reading::Float(Marks::Point) => {
+            Reading::Integer(Marks::Point) | Reading::Float(Marks::Point)
+                if !self.trusts_points =>
+            {
                 Reading::Float(Marks::Comma)
             }
-            Reading::Float(Marks::Plain) if self.semicolons => Reading::Float(Marks::Comma),
+            Reading::Float(Marks::Plain) if self.suspects_commas => Reading::Float(Marks::Comma),
             Reading::Date(Order::DayFirst) => Reading::Date(Order::MonthFirst),
             Reading::Timestamp(Order::DayFirst) => Reading::Timestamp(Order::MonthFirst),
             _ => return None,

@@ -17,6 +17,9 @@ pub struct Options {
     pub header: Option<bool>,
     /// How many lines lie above the table.
     pub skip_rows: Option<u64>,
+    /// How many lines that hold something lie below the table. The caller cuts the
+    /// [`Footer`](crate::Footer) off, as that takes a pass over the file.
+    pub skip_footer: Option<u64>,
     /// Texts that mean NULL in every column, text columns included.
     pub nulls: Vec<String>,
     /// The types of columns, by name, without regard to case.

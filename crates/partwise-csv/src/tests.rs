@@ -16,7 +16,9 @@ use crate::{Column, ColumnBuilder, Error, Reader, Result, Values};
 
 const START: Position = Position { offset: 0, line: 1 };
 
+/// `cases`, times the number in `PARTWISE_FUZZ`.
 fn config(cases: u32) -> ProptestConfig {
+    let cases = cases * std::env::var("PARTWISE_FUZZ").map_or(1, |times| times.parse().unwrap());
     ProptestConfig {
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,

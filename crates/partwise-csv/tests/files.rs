@@ -433,3 +433,32 @@ fn limits_are_stated() {
             .contains("16 MiB")
     );
 }
+
+#[test]
+fn other_columns_speak_for_an_open_decimal_mark() {
+    check(&[
+        ("a,b\n\"1,200\",0.5\n", "a:integer|b:float / 1200|0.5"),
+        ("a;b\n1.234;0.5\n", "a:float|b:float / 1.234|0.5"),
+        ("a,b\n1.5\u{a0},1\n", "a:float|b:integer / 1.5|1"),
+    ]);
+    refused("a;b\n1,659;52.5201\n", &["1,659", "--decimal"]);
+    refused("a,b\n1.200,\"0,5\"\n", &["1.200", "--decimal"]);
+}
+
+#[test]
+fn amounts_are_numbers_once_declared() {
+    let file = "k;x\na;$1,200.50\nb;($7.75)\nc;3.5-\nd;-€2\ne;1 200 €\n";
+    assert!(read(file).starts_with("k:text|x:text"));
+    let declared = |file| {
+        read_with(file, |options| {
+            options.types = vec![Options::parse_column_type("x=float").unwrap()]
+        })
+    };
+    assert_eq!(
+        declared(file),
+        "k:text|x:float / a|1200.5 / b|-7.75 / c|-3.5 / d|-2 / e|1200"
+    );
+    for file in ["x\n--5\n", "x\n(-5)\n", "x\n1 2\n", "x\n$\n", "x\n5%\n"] {
+        assert!(declared(file).contains("is not of type float"), "{file}");
+    }
+}

@@ -53,6 +53,9 @@ struct CsvFlags {
     /// Lines above the table
     #[arg(long, value_name = "N")]
     skip_rows: Option<u64>,
+    /// Lines below the table, blank ones aside
+    #[arg(long, value_name = "N")]
+    skip_footer: Option<u64>,
     /// A text that means NULL in every column; repeatable
     #[arg(long = "null", value_name = "TEXT", allow_negative_numbers = true)]
     nulls: Vec<String>,
@@ -76,6 +79,7 @@ impl From<CsvFlags> for csv::Options {
             delimiter: flags.delimiter,
             header: flags.header,
             skip_rows: flags.skip_rows,
+            skip_footer: flags.skip_footer,
             nulls: flags.nulls,
             types: flags.types,
             date_format: flags.date_format,

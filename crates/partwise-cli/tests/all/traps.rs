@@ -291,3 +291,16 @@ mod sketches {
         );
     }
 }
+
+#[test]
+fn a_row_of_totals_is_never_added_in_silence() {
+    let sum = "SELECT sum(x) FROM 't.csv'";
+    let sheet = Folder::csv("k;x\na;1,5\nb;2\nTotal;3,5\n;\n");
+    sheet.refuses(sum, &["t.csv", "line 4", "3,5", "--skip-footer"]);
+    sheet.answers(&format!("{sum} WHERE k <> 'Total'"), &["3.5"]);
+    for (lines, answer) in [("1", "3.5\n"), ("0", "7.0\n")] {
+        let csv = sheet.output(&["query", sum, "--skip-footer", lines]);
+        assert!(csv.ends_with(answer), "{csv}");
+    }
+    Folder::csv("k,x\nShell,1\nBP,2\nTotal,4\n").answers(sum, &["7"]);
+}

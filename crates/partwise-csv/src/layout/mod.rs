@@ -54,6 +54,7 @@ impl Layout {
                 .collect(),
         };
         layout.sample_types(&mut head);
+        Guess::share_marks(&mut layout.columns, shape.delimiter);
         Ok(layout)
     }
 

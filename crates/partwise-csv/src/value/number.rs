@@ -1,7 +1,7 @@
 //! Integers and floats, one at a time.
 //!
 //! Unless a column's type was `declared`, nothing is a number that would lose something by being
-//! one: leading zeros, the digits of a long integer, or a magnitude beyond a float's.
+//! one: leading zeros, a currency, the digits of a long integer, or a magnitude beyond a float's.
 
 /// What may stand between the digits of a number.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,9 @@ impl Marks {
 
 #[inline]
 pub(crate) fn integer(text: &[u8], marks: Marks, declared: bool) -> Option<i64> {
-    plain_integer(text, declared).or_else(|| plain_integer(&respell(text, marks)?, declared))
+    plain_integer(text, declared)
+        .or_else(|| plain_integer(&respell(text, marks)?, declared))
+        .or_else(|| integer(&declared.then(|| undressed(text))??, marks, declared))
 }
 
 #[inline]
@@ -32,6 +34,7 @@ pub(crate) fn float(text: &[u8], marks: Marks, declared: bool) -> Option<f64> {
         .then(|| plain_float(text, declared))
         .flatten()
         .or_else(|| plain_float(&respell(text, marks)?, declared))
+        .or_else(|| float(&declared.then(|| undressed(text))??, marks, declared))
 }
 
 #[inline]
@@ -90,7 +93,7 @@ fn respell(text: &[u8], marks: Marks) -> Option<Vec<u8>> {
         Marks::Point => ',',
         Marks::Comma => '.',
     };
-    let text = str::from_utf8(text).ok()?;
+    let text = str::from_utf8(text).ok()?.trim();
     let unsigned = text.strip_prefix(['-', '\u{2212}', '+']).unwrap_or(text);
     if !unsigned.starts_with(|first: char| first.is_ascii_digit() || first == ',' || first == '.') {
         return None;
@@ -126,4 +129,24 @@ fn respell(text: &[u8], marks: Marks) -> Option<Vec<u8>> {
         plain.extend(fraction.bytes());
     }
     Some(plain)
+}
+
+/// An amount such as `($1,200.50)`, `7.75-` or `1 200 €` as a bare number, unless it is one.
+#[cold]
+fn undressed(text: &[u8]) -> Option<Vec<u8>> {
+    fn bare(text: &str) -> &str {
+        text.trim_matches(|one: char| one.is_whitespace() || "$€£¥₹".contains(one))
+    }
+    let amount = bare(str::from_utf8(text).ok()?);
+    let negated = (amount
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')')))
+    .or(amount.strip_prefix('-'))
+    .or(amount.strip_suffix('-'));
+    let size = bare(negated.unwrap_or(amount));
+    let is_size = size.starts_with(|first: char| first.is_ascii_digit())
+        && size.ends_with(|last: char| last.is_ascii_digit());
+    let sign = if negated.is_some() { "-" } else { "" };
+    let number = format!("{sign}{}", size.replace(' ', "'")).into_bytes();
+    (is_size && number != text).then_some(number)
 }

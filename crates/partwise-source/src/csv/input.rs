@@ -1,6 +1,6 @@
 //! The bytes of a file, and its text once decompressed and decoded.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, BufReader, Read};
 #[cfg(unix)]
 use std::os::unix::fs::FileExt;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use flate2::bufread::MultiGzDecoder;
-use partwise_csv::Options;
+use partwise_csv::{Footer, Options};
 use partwise_query::{Error, Result};
 
 const COMPRESSED_BUFFER_BYTES: usize = 32 << 10;
@@ -20,6 +20,8 @@ pub(super) struct Input {
     pub(super) name: String,
     /// As stored, when the file was opened.
     pub(super) length: u64,
+    /// What is cut off the end of the text.
+    pub(super) footer: Option<Footer>,
     storage: Storage,
     compression: Option<Compression>,
     /// The options to decode with, unless the text is UTF-8.
@@ -27,7 +29,7 @@ pub(super) struct Input {
 }
 
 enum Storage {
-    Path(PathBuf),
+    Path(PathBuf, Metadata),
     Spool(Arc<File>),
 }
 
@@ -43,7 +45,8 @@ impl Input {
         let failed = |cause| Error::input(path.display(), cause);
         let metadata = path.metadata().map_err(failed)?;
         if metadata.is_file() {
-            Self::new(name, Storage::Path(path.into()), metadata.len(), options).map_err(failed)
+            let length = metadata.len();
+            Self::new(name, Storage::Path(path.into(), metadata), length, options).map_err(failed)
         } else {
             Self::spool(name, File::open(path).map_err(failed)?, options)
         }
@@ -64,6 +67,7 @@ impl Input {
         let mut input = Self {
             name,
             length,
+            footer: None,
             storage,
             compression: None,
             decoding: None,
@@ -72,25 +76,38 @@ impl Input {
         input.compression = match start[..] {
             [0x1f, 0x8b, ..] => Some(Compression::Gzip),
             // A frame, or one of those that readers skip.
-            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => Some(Compression::Zstd),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                Some(Compression::Zstd)
+            }
             _ => None,
         };
         if input.compression.is_some() {
             start = input.first_bytes()?;
         }
+        if let Some(refusal) = other_format(&start).filter(|_| options.delimiter.is_none()) {
+            return Err(io::Error::other(refusal));
+        }
         input.decoding = options.needs_decoding(&start).then(|| options.clone());
+        if let Some(lines @ 1..) = options.skip_footer {
+            input.footer = Footer::find(input.text(0)?, lines)?;
+        }
         Ok(input)
     }
 
     fn first_bytes(&self) -> io::Result<Vec<u8>> {
         let mut start = Vec::new();
-        self.text(0)?.take(4).read_to_end(&mut start)?;
+        self.text(0)?.take(8).read_to_end(&mut start)?;
         Ok(start)
     }
 
     /// Whether the text is the stored bytes, so that it can be read from any offset cheaply.
     pub(super) fn is_plain(&self) -> bool {
         self.compression.is_none() && self.decoding.is_none()
+    }
+
+    /// Whether bytes appended to the file are simply more of the table.
+    pub(super) fn is_extensible(&self) -> bool {
+        self.is_plain() && self.footer.is_none()
     }
 
     /// The text from its byte `offset` on.
@@ -103,7 +120,7 @@ impl Input {
         let stored = Arc::new(AtomicU64::new(seek));
         let bytes = Bytes {
             file: match &self.storage {
-                Storage::Path(path) => File::open(path)?.into(),
+                Storage::Path(path, seen) => reopen(path, seen)?.into(),
                 Storage::Spool(file) => Arc::clone(file),
             },
             offset: Arc::clone(&stored),
@@ -120,9 +137,43 @@ impl Input {
         if let Some(options) = &self.decoding {
             reader = Box::new(options.decode(reader));
         }
+        if let Some(footer) = self.footer {
+            reader = Box::new(reader.take(footer.start.saturating_sub(seek)));
+        }
         io::copy(&mut reader.by_ref().take(skip), &mut io::sink())?;
         Ok(Text { reader, stored })
     }
+}
+
+/// Opens a file again, provided that it is still the one `seen`. It may have grown.
+fn reopen(path: &Path, seen: &Metadata) -> io::Result<File> {
+    let file = File::open(path)?;
+    let now = file.metadata()?;
+    let is_rewritten = now.len() == seen.len() && now.modified().ok() != seen.modified().ok();
+    if is_rewritten || now.created().ok() != seen.created().ok() {
+        return Err(io::Error::other("the file changed while it was read"));
+    }
+    Ok(file)
+}
+
+/// Why a file that starts with these bytes is not read, if it is in a well-known other format.
+fn other_format(start: &[u8]) -> Option<&'static str> {
+    Some(match start {
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
+            "this is a workbook or a zip archive; save the sheet as CSV, or unpack the archive"
+        }
+        [0xfd, b'7', b'z', b'X', b'Z', ..] | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {
+            "only gzip and zstd open directly; decompress this file, or pipe it in as '-'"
+        }
+        [b'P', b'A', b'R', b'1', 0x15, ..] => {
+            "this is Parquet, which is read only from a file that is not itself compressed"
+        }
+        b"SQLite f" => "this is a SQLite database; name a table, as in sqlite://FILE?table=NAME",
+        [b'{', b'"', ..] | [b'[', b'{', b'"', ..] => {
+            "this looks like JSON, which is not read; if it is CSV, set --delimiter"
+        }
+        _ => return None,
+    })
 }
 
 /// UTF-8 text, whatever it is stored as.

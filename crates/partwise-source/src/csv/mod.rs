@@ -46,6 +46,8 @@ pub struct CsvFile {
     input: Input,
     layout: Layout,
     split_bytes: u64,
+    /// Whether a last row of totals is an error, because the options say nothing of it.
+    minds_totals: bool,
     /// The records that start in here are read. The first starts at its start.
     range: Range<u64>,
     known: Mutex<Known>,
@@ -88,8 +90,9 @@ impl CsvFile {
         let start = layout.data_start();
         Ok(Self {
             split_bytes: options.split_bytes.max(1),
+            minds_totals: options.format.skip_footer.is_none(),
             range: start..if input.is_plain() {
-                input.length
+                input.footer.map_or(input.length, |footer| footer.start)
             } else {
                 u64::MAX
             },
@@ -106,9 +109,9 @@ impl CsvFile {
 
     /// Leaves only the records that start within `bytes`. The range must begin at 0 or at a
     /// record, such as the [`Self::complete_bytes`] of the file before it grew. Gives `None` if
-    /// the file is compressed or not UTF-8, and so can only be read whole.
+    /// the file is compressed, is not UTF-8 or has a footer, and so can only be read whole.
     pub fn with_range(mut self, bytes: Range<u64>) -> Option<Self> {
-        self.input.is_plain().then_some(())?;
+        self.input.is_extensible().then_some(())?;
         let start = bytes
             .start
             .clamp(self.layout.data_start(), self.input.length);
@@ -148,7 +151,7 @@ impl Source for CsvFile {
         let field = |guess: &Guess| Field {
             text_because: guess
                 .text_because()
-                .map(|place| format!("{}, {place}", self.input.name)),
+                .map(|place| format!("{}, {place} (see --null and --type)", self.input.name)),
             ..Field::new(guess.name(), columns::query_type(guess.data_type()))
         };
         Ok(self.known().columns.iter().map(field).collect())

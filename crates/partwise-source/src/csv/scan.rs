@@ -14,6 +14,7 @@ use crate::part::{blame, check_readable, positions_in};
 pub(super) struct CsvScan<'a> {
     pub(super) file: &'a CsvFile,
     offer: Offer,
+    request: Request<'a>,
     table: &'a Schema,
     /// The needed columns that the file has, and their positions in the table.
     wanted: Vec<Wanted>,
@@ -38,6 +39,8 @@ pub(super) struct Tally {
     /// How many splits there are, once that is known.
     pub(super) splits: Option<usize>,
     pub(super) complete_bytes: u64,
+    /// The last split with rows, and the column in which its last row says `Total`, if it does.
+    pub(super) last_row: Option<(usize, Option<usize>)>,
 }
 
 impl<'a> CsvScan<'a> {
@@ -71,6 +74,7 @@ impl<'a> CsvScan<'a> {
                 partials: false,
                 size: Some(size),
             },
+            request: *request,
             table,
             wanted,
             present,
@@ -180,6 +184,23 @@ impl<'a> CsvScan<'a> {
         }
     }
 
+    /// Fails if a last row with `Total` in column `label` would vanish into the other rows' sums.
+    fn refuse_total(&self, label: usize) -> Result<()> {
+        let file = self.file;
+        let Some(aggregation) = self.request.aggregation.filter(|_| file.minds_totals) else {
+            return Ok(());
+        };
+        let mut wanted = self.wanted.iter().zip(&self.present);
+        if let Some((_, position)) = wanted.find(|((own, _), _)| *own == label) {
+            let mut telling = aggregation.keys.iter().chain(self.request.filters);
+            if telling.any(|expression| expression.columns().contains(position)) {
+                return Ok(());
+            }
+        }
+        let text = (file.input.text(file.range.start)).map_err(|cause| file.fault(cause))?;
+        (file.layout.refuse_total(text)).map_err(|cause| file.fault(cause))
+    }
+
     /// Ends the scan, so that every split gives the same error from now on.
     fn end(&self, fault: Option<CsvError>) -> Error {
         self.error_of(self.ended.get_or_init(|| fault.map(Arc::new)))
@@ -236,16 +257,22 @@ impl Scan for CsvScan<'_> {
         let whole = tally.splits == Some(tally.ranges.len())
             && tally.ranges.iter().all(|(_, range)| ended(range));
         let (file, layout) = (self.file, &self.file.layout);
-        if whole && file.input.is_plain() {
+        if whole && file.input.is_extensible() {
             file.known().complete_bytes = Some(tally.complete_bytes.max(file.range.start));
         }
         let from_top = u64::from(file.range.start == layout.data_start());
+        if let Some((_, Some(label))) = tally.last_row
+            && whole
+            && from_top == 1
+        {
+            self.refuse_total(label)?;
+        }
         let top_bytes = from_top * u64::from(file.input.is_plain()) * layout.data_start();
         Ok(ScanCounts {
             rows_in_source: whole.then_some(tally.rows),
             rows_scanned: Some(tally.rows),
             blank_rows: tally.blank_rows + from_top * layout.blank_rows(),
-            title_rows: from_top * layout.title_rows(),
+            title_rows: from_top * layout.title_rows() + file.input.footer.map_or(0, |it| it.lines),
             files_read: u64::from(whole || !tally.ranges.is_empty()),
             bytes_read: Some(tally.bytes + top_bytes),
             ..ScanCounts::default()

@@ -125,6 +125,15 @@ enum Part {
     Run(u64, Vec<u8>),
 }
 
+/// What one split held.
+#[derive(Default)]
+struct Seen {
+    rows: u64,
+    blank_rows: u64,
+    /// Of its last row.
+    total_label: Option<usize>,
+}
+
 struct CsvSplit<'a> {
     scan: &'a CsvScan<'a>,
     number: usize,
@@ -165,11 +174,11 @@ impl CsvSplit<'_> {
         }
     }
 
-    /// Hands over the rows of `reader`, counting them and the blank ones in `counts`.
+    /// Hands over the rows of `reader`, noting what it meets in `seen`.
     fn deliver(
         &self,
         reader: &mut Reader<impl Read>,
-        counts: &mut (u64, u64),
+        seen: &mut Seen,
         consume: &mut dyn FnMut(Piece) -> Result<()>,
     ) -> Result<()> {
         let scan = self.scan;
@@ -182,13 +191,16 @@ impl CsvSplit<'_> {
                     .iter_mut()
                     .try_for_each(|builder| builder.append(&block))?;
                 rows += block.rows();
-                counts.1 += block.blank_rows() as u64;
+                seen.blank_rows += block.blank_rows() as u64;
+                if block.rows() > 0 {
+                    seen.total_label = block.total_label();
+                }
                 Ok(true)
             });
             let more = parsed.map_err(|trouble| scan.recover(trouble, reader.offset()))?;
             let full = 2 * rows >= BATCH_ROWS || reader.offset() - batch_start >= BATCH_BYTES;
             if rows > 0 && (full || !more) {
-                counts.0 += rows as u64;
+                seen.rows += rows as u64;
                 consume(Piece::Rows(scan.batch(&mut builders, rows)?))?;
                 (rows, batch_start) = (0, reader.offset());
             }
@@ -209,13 +221,16 @@ impl Split for CsvSplit<'_> {
         let (text, start, stop) = self.open().map_err(|cause| file.fault(cause))?;
         let mut reader = file.layout.reader(text, start);
         reader.stop_at(stop);
-        let mut counts = (0, 0);
-        let outcome = self.deliver(&mut reader, &mut counts, consume);
+        let mut seen = Seen::default();
+        let outcome = self.deliver(&mut reader, &mut seen, consume);
 
         let is_cut = matches!(self.part, Part::Cut);
         let mut tally = scan.tally();
-        tally.rows += counts.0;
-        tally.blank_rows += counts.1;
+        tally.rows += seen.rows;
+        tally.blank_rows += seen.blank_rows;
+        if seen.rows > 0 {
+            tally.last_row = tally.last_row.max(Some((self.number, seen.total_label)));
+        }
         tally.bytes += if is_cut {
             reader.offset() - start
         } else {

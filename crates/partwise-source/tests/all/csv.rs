@@ -10,6 +10,8 @@ use partwise_source::Union;
 use partwise_source::csv::{CsvFile, CsvOptions};
 use tempfile::TempDir;
 
+use crate::random::{Random, mix, rounds};
+
 const SPLIT_SIZES: [u64; 4] = [5, 61, 1000, 1 << 20];
 
 struct Saved {
@@ -213,7 +215,7 @@ fn the_first_odd_value_is_the_one_named() {
             .text_because
             .unwrap();
         assert!(
-            because.ends_with("t.csv, line 52, column \"x\": \"oops\""),
+            because.contains("t.csv, line 52, column \"x\": \"oops\""),
             "{because}"
         );
     }
@@ -361,4 +363,112 @@ fn an_appended_tail_is_read_alone() {
         assert_eq!(tail.complete_bytes(), Some(complete + 9));
     }
     assert!(Saved::new(gzip(start)).open(9).with_range(0..9).is_none());
+}
+
+#[test]
+fn a_file_that_is_replaced_is_an_error() {
+    let saved = Saved::new("x\n1\n");
+    let file = saved.open(1000);
+    let other = std::fs::File::create(&saved.path).unwrap();
+    (&other).write_all(b"x\n2\n").unwrap();
+    other.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let error = read(&file).unwrap_err().to_string();
+    assert!(error.contains("t.csv: the file changed"), "{error}");
+}
+
+#[test]
+fn a_footer_is_cut_off_and_counted() {
+    let text = "k,x\na,1\nb,2\n,\nTotal,3\r\n\r\nSource: \"a census\n,\n";
+    for saved in [Saved::new(text), Saved::new(gzip(text))] {
+        for split_bytes in SPLIT_SIZES {
+            let mut options = CsvOptions {
+                split_bytes,
+                ..CsvOptions::default()
+            };
+            options.format.skip_footer = Some(2);
+            let table = read(&CsvFile::open(&saved.path, &options).unwrap()).unwrap();
+            assert_eq!(table.rows, ["a|1", "b|2"]);
+            assert_eq!(table.counts.title_rows, 2);
+        }
+    }
+}
+
+#[test]
+fn files_of_other_formats_are_named_as_such() {
+    for (start, word) in [
+        (&b"PK\x03\x04\x14\0"[..], "workbook"),
+        (b"\xfd7zXZ\0", "decompress"),
+        (b"SQLite format 3\0", "sqlite://"),
+        (b"{\"a\":1,\"b\":2}\n", "JSON"),
+        (&gzip("PAR1\x15"), "Parquet"),
+    ] {
+        let error = CsvFile::open(&Saved::new(start).path, &CsvOptions::default());
+        assert!(error.err().unwrap().to_string().contains(word), "{word}");
+    }
+}
+
+#[test]
+fn damage_to_compressed_text_is_named_or_changes_nothing() {
+    let text: String = (0..300)
+        .map(|row| format!("r{row},{}\n", row % 7))
+        .collect();
+    let expected = read(&Saved::new(&text).open(1000)).unwrap().rows;
+    let mut zstd = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    zstd.include_checksum(true).unwrap();
+    zstd.write_all(text.as_bytes()).unwrap();
+    for whole in [gzip(&text), zstd.finish().unwrap()] {
+        // Without its first four bytes it is no longer a compressed file.
+        for place in (4..whole.len()).filter(|place| *place < 20 || place % 7 == 0) {
+            let mut damaged = whole.clone();
+            damaged[place] ^= 1 << (place % 8);
+            for bytes in [&damaged, &whole[..place]] {
+                let saved = Saved::new(bytes);
+                let file = CsvFile::open(&saved.path, &CsvOptions::default());
+                match file.and_then(|file| read(&file)) {
+                    Ok(table) => assert_eq!(table.rows, expected),
+                    Err(error) => assert!(error.to_string().contains("t.csv"), "{error}"),
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_mangled_file_reads_the_same_however_it_is_split() {
+    let clean =
+        "Title\nk,note,x,d\na,\"one\nb,\"\"2\"\"\",1.5,2024-01-31\r\nb,,2,\nc,é,-3,2024-02-01\n";
+    let pieces = [
+        "\"", "\"", ",", ";", "\n", "\r", " ", "0", ".", "NA", "/", "\0", "#",
+    ];
+    let (mut tables, mut errors) = (0, 0);
+    for seed in 0..rounds(150) {
+        let mut random = Random(mix(seed));
+        let mut bytes = Vec::from(clean);
+        for _ in 0..=random.below(3) {
+            let at = random.below(bytes.len());
+            match random.below(4) {
+                0 => random.damage(&mut bytes),
+                _ => drop(bytes.splice(at..at + random.below(2), random.one_of(&pieces).bytes())),
+            }
+        }
+        let saved = Saved::new(&bytes);
+        let outcome = |split_bytes| {
+            let options = CsvOptions {
+                split_bytes,
+                ..CsvOptions::default()
+            };
+            let table = CsvFile::open(&saved.path, &options).and_then(|file| read(&file));
+            let table = table.map_err(|error| error.to_string())?;
+            Ok::<_, String>((table.types, table.rows, table.counts))
+        };
+        let whole = outcome(1000);
+        // Of two faults close together, either may be the one named.
+        let split = outcome(1 + random.below(30) as u64);
+        assert_eq!(split.ok(), whole.clone().ok(), "seed {seed}");
+        match whole {
+            Ok(_) => tables += 1,
+            Err(message) => errors += usize::from(message.contains("t.csv: line ")),
+        }
+    }
+    assert!(tables > 30 && errors > 30, "{tables} and {errors}");
 }
