@@ -12,7 +12,7 @@ use arrow_array::{
 use parquet::arrow::ArrowWriter;
 use parquet::basic::Compression;
 use parquet::file::properties::{WriterProperties, WriterVersion};
-use partwise::source::Memory;
+use partwise::source::{Counting, Memory};
 use partwise::{Answer, Session};
 
 use super::dice::Dice;
@@ -44,10 +44,12 @@ impl Backend for InMemory {
         for rows in table.parts(dice) {
             let batch = arrow(table, rows, dice);
             let source = Memory::from_arrow(&batch.schema(), vec![batch]);
-            session.source(
-                "t",
-                Arc::new(source.with_split_rows(dice.pick(&[1, 7, 1000]))),
-            );
+            let source = source.with_split_rows(dice.pick(&[1, 7, 1000]));
+            // The counting source aggregates, so partials meet the other parts' rows.
+            match dice.one_in(3) {
+                true => session.source("t", Arc::new(Counting::new(source))),
+                false => session.source("t", Arc::new(source)),
+            };
         }
     }
 }
