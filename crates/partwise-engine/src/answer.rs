@@ -10,6 +10,7 @@ use partwise_query::source::Source;
 use partwise_query::{Batch, Error, Input, Plan, Result, Schema, Sink, Type};
 
 use crate::aggregate::Reduced;
+use crate::aligned::Aligned;
 use crate::job::{Job, lock};
 use crate::scan::{Reader, Scans};
 use crate::shuffle::Partition;
@@ -62,7 +63,7 @@ pub(crate) fn reduce(
 }
 
 /// Calls `work` with the scans and the columns of the plan's input, which may have to run first.
-fn with_scans<T>(
+pub(crate) fn with_scans<T>(
     job: &Job,
     plan: &Plan,
     in_order: bool,
@@ -108,9 +109,22 @@ struct Stage<'s> {
 impl Stage<'_> {
     fn aggregate(&mut self, aggregation: &Aggregation, in_order: bool) -> Result<Schema> {
         let (job, plan) = (self.job, self.plan);
-        let (reduced, mut reader) = (Reduced::new(job, aggregation, true), self.scans.reader(job));
-        reduced.read(&mut reader)?;
-        let inexact = reader.finish()?;
+        let (reduced, aligned) = (
+            Reduced::new(job, aggregation, true),
+            Aligned::of(plan, aggregation),
+        );
+        let inexact = if aligned.is_some() {
+            self.scans.settle()?;
+            Vec::new()
+        } else {
+            let mut reader = self.scans.reader(job);
+            reduced.read(&mut reader)?;
+            reader.finish()?
+        };
+        let into_answers = |consume: &(dyn Fn(Batch) -> Result<()> + Sync)| match aligned {
+            Some(partitions) => partitions.into_answers(job, consume),
+            None => reduced.into_answers(consume),
+        };
         let schema = self.describe(|position| {
             let Some(position) = position.checked_sub(aggregation.keys.len()) else {
                 return self.inherited(&aggregation.keys[position]);
@@ -139,12 +153,12 @@ impl Stage<'_> {
                 .enumerate()
                 .map(|(position, key)| Expr::column(position, key.ty));
             self.sort(&schema, keys.collect(), |push| {
-                reduced.into_answers(|answers| push(kept(answers)?))
+                into_answers(&|answers| push(kept(answers)?))
             })?;
         } else {
             self.sink.begin(&schema)?;
             let (sink, turn) = (&*self.sink, Mutex::new(()));
-            reduced.into_answers(|answers| {
+            into_answers(&|answers| {
                 let answers = kept(answers)?;
                 if answers.rows == 0 {
                     return Ok(());

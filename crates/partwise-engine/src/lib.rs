@@ -1,8 +1,11 @@
 #![doc = include_str!("../README.md")]
 
 mod aggregate;
+mod aligned;
 mod answer;
+mod apart;
 mod engine;
+mod gather;
 mod job;
 mod key_shuffle;
 pub mod partition;
@@ -20,6 +23,7 @@ mod subquery;
 mod writer;
 
 pub use engine::Engine;
+pub use gather::Gathered;
 pub use partwise_query::{Error, Result};
 pub use progress::Progress;
 pub use receipt::{Receipt, ReceiptUnits};

@@ -82,6 +82,25 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
+    /// The total of partitions that each ran alone, so that no row changed partition.
+    pub(crate) fn of_partitions(partitions: Vec<Self>) -> Self {
+        let each = |count: fn(&Self) -> u64| partitions.iter().map(count);
+        let rows = || each(|tally| tally.rows_transferred);
+        let mut sources = ScanCounts::zero();
+        for counts in partitions.iter().filter_map(|tally| tally.sources.clone()) {
+            sources.add(counts);
+        }
+        Self {
+            sources: Some(sources),
+            rows_matched: partitions.iter().map(|tally| tally.rows_matched).sum(),
+            rows_transferred: rows().sum(),
+            values_transferred: each(|tally| tally.values_transferred).sum(),
+            critical_path_rows: rows().max().unwrap_or(0),
+            partition_rows: rows().filter(|&rows| rows > 0).collect(),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn into_receipt(self, answer: &Schema, bytes_spilled: u64, seconds: f64) -> Receipt {
         let units = Constants::default().price(&Work {
             rows: self.rows_transferred,

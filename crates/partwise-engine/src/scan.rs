@@ -56,9 +56,18 @@ impl<'a> Scans<'a> {
         })
     }
 
+    /// About how many bytes will be read, if the sources know.
+    pub(crate) fn size(&self) -> Option<u64> {
+        self.scans.iter().map(|(scan, _)| scan.offer().size).sum()
+    }
+
     pub(crate) fn reader<'r>(&'r self, job: &'r Job<'r>) -> Reader<'r> {
-        job.progress
-            .start(self.scans.iter().map(|(scan, _)| scan.offer().size).sum());
+        job.progress.start(self.size());
+        self.reader_of_part(job)
+    }
+
+    /// A reader that adds to a progress which has started.
+    pub(crate) fn reader_of_part<'r>(&'r self, job: &'r Job<'r>) -> Reader<'r> {
         let queue = Queue {
             scans: &self.scans,
             current: None,

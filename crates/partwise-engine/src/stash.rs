@@ -66,6 +66,10 @@ impl Stash {
         self.bytes_spilled.load(Relaxed)
     }
 
+    pub(crate) fn count_spills_of(&self, other: &Self) {
+        self.bytes_spilled.fetch_add(other.bytes_spilled(), Relaxed);
+    }
+
     pub(crate) fn keep(&self, label: Label, piece: Piece) -> Result<Parcel<'_>> {
         self.keep_within(usize::MAX, label, piece)
     }

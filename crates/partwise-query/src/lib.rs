@@ -8,6 +8,7 @@ mod column_codec;
 mod error;
 pub mod expr;
 pub mod group;
+mod partition_key;
 mod plan;
 mod routing;
 mod sink;
@@ -18,6 +19,7 @@ mod types;
 
 pub use column::{Batch, Column};
 pub use error::{Error, Result};
+pub use partition_key::{PartitionKey, stable_row_hashes};
 pub use plan::{Input, Plan, SortKey};
 pub use routing::Routing;
 pub use sink::{Delivery, Sink};

@@ -1,5 +1,7 @@
 //! What the engine asks of a place that holds data, and what that place answers.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregation, Approximation, Partials};
@@ -15,6 +17,12 @@ pub trait Source: Send + Sync {
     /// Says what the source will do of `request`, without reading rows. A table made of unlike
     /// parts gives a scan for each.
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>>;
+
+    /// The table in parts that share no group of `group_keys`, which read the columns of `table`.
+    /// Empty unless the source knows of such parts.
+    fn aligned_partitions(&self, _table: &Schema, _group_keys: &[Expr]) -> Vec<Arc<dyn Source>> {
+        Vec::new()
+    }
 }
 
 /// How far work moves to the source.

@@ -38,6 +38,18 @@ impl<'a> Catalog<'a> {
     }
 }
 
+impl Session {
+    /// How `FROM` spells `input`, which is the name of a table or else a location.
+    pub(crate) fn table_in_sql(&self, input: &str) -> String {
+        let name = input.to_lowercase();
+        let is_built_in = name == BUILT_IN && !std::path::Path::new(input).exists();
+        match self.tables.contains_key(&name) || is_built_in {
+            true => format!("\"{}\"", input.replace('"', "\"\"")),
+            false => format!("'{}'", input.replace('\'', "''")),
+        }
+    }
+}
+
 impl sql::Catalog for Catalog<'_> {
     fn table(&self, name: &str) -> Result<Option<Arc<dyn Source>>> {
         let name = name.to_lowercase();

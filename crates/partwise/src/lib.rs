@@ -8,6 +8,7 @@ mod generated;
 pub mod message;
 mod options;
 mod output;
+mod partition;
 mod session;
 
 pub use agreement::{Disagreement, Tolerance};
@@ -15,6 +16,7 @@ pub use answer::Answer;
 pub use chunks::Chunks;
 pub use options::{Options, parse_memory};
 pub use output::{Format, OutputFile, Screen, Writer};
+pub use partition::Partitioned;
 pub use partwise_datagen::Dataset;
 pub use partwise_engine::{Progress, Receipt, Settings, Thresholds};
 pub use partwise_query::source::{Push, Request, Scan, Source};

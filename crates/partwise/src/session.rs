@@ -141,7 +141,8 @@ impl Session {
         sink: &mut dyn Sink,
         progress: &Progress,
     ) -> Result<Receipt> {
-        let plan = every_row(Arc::new(Generated(dataset)))?;
+        let (schema, source) = (Generated(dataset).schema()?, Arc::new(Generated(dataset)));
+        let plan = every_row(Input::Table(source, schema));
         self.engine.run(&plan, sink, progress)
     }
 
@@ -173,20 +174,20 @@ impl Session {
 }
 
 /// The engine times one run; the receipt also counts opening, planning and restarts.
-fn since(start: Instant, mut receipt: Receipt) -> Receipt {
+pub(crate) fn since(start: Instant, mut receipt: Receipt) -> Receipt {
     receipt.seconds = start.elapsed().as_secs_f64();
     receipt
 }
 
-/// `SELECT * FROM source`.
-fn every_row(source: Arc<dyn Source>) -> Result<Plan> {
-    let schema = source.schema()?;
+/// `SELECT * FROM input`.
+pub(crate) fn every_row(input: Input) -> Plan {
+    let schema = input.schema().clone();
     let columns = schema.fields.iter().enumerate();
-    Ok(Plan {
+    Plan {
         outputs: columns
             .map(|(at, field)| Expr::column(at, field.ty))
             .collect(),
-        input: Input::Table(source, schema.clone()),
+        input,
         schema,
         filters: Vec::new(),
         aggregation: None,
@@ -194,5 +195,5 @@ fn every_row(source: Arc<dyn Source>) -> Result<Plan> {
         order: Vec::new(),
         offset: 0,
         limit: None,
-    })
+    }
 }

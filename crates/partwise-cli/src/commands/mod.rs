@@ -2,6 +2,7 @@
 
 mod completions;
 mod generate;
+mod partition;
 mod query;
 
 use crate::exit::Outcome;
@@ -13,6 +14,7 @@ use crate::exit::Outcome;
 )]
 pub(crate) enum Command {
     Query(query::Query),
+    Partition(partition::Partition),
     Generate(generate::Generate),
     Completions(completions::Completions),
 }
@@ -21,6 +23,7 @@ impl Command {
     pub(crate) fn run(self) -> Outcome {
         match self {
             Self::Query(command) => command.run(),
+            Self::Partition(command) => command.run(),
             Self::Generate(command) => command.run(),
             Self::Completions(command) => command.run(),
         }

@@ -33,12 +33,27 @@ impl ThreadFlags {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Work")]
-pub(crate) struct EngineFlags {
+pub(crate) struct ResourceFlags {
     #[command(flatten)]
     threads: ThreadFlags,
     /// Spill to disk past this, such as 500MB [default: a share of what the process may use]
     #[arg(long, value_name = "SIZE", value_parser = partwise::parse_memory)]
     memory: Option<usize>,
+}
+
+impl ResourceFlags {
+    pub(crate) fn options(&self) -> Options {
+        let mut options = self.threads.options();
+        options.engine.memory = self.memory.unwrap_or(options.engine.memory);
+        options
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Work")]
+pub(crate) struct EngineFlags {
+    #[command(flatten)]
+    resources: ResourceFlags,
     /// Without ORDER BY, do not sort groups by key
     #[arg(long)]
     unordered: bool,
@@ -49,8 +64,7 @@ pub(crate) struct EngineFlags {
 
 impl EngineFlags {
     pub(crate) fn options(&self) -> Options {
-        let mut options = self.threads.options();
-        options.engine.memory = self.memory.unwrap_or(options.engine.memory);
+        let mut options = self.resources.options();
         options.engine.unordered = self.unordered;
         options.engine.push = self.push;
         options

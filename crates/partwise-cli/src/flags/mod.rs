@@ -7,7 +7,7 @@ mod receipt;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-pub(crate) use engine::{EngineFlags, ThreadFlags};
+pub(crate) use engine::{EngineFlags, ResourceFlags, ThreadFlags};
 pub(crate) use input::InputFlags;
 pub(crate) use output::OutputFlags;
 pub(crate) use receipt::ReceiptFlags;

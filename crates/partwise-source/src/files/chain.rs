@@ -15,32 +15,37 @@ impl Source for Chained {
     }
 
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
-        let mut chains: Vec<Chain> = Vec::new();
-        for scan in self.0.plan(request)? {
-            let offer = scan.offer();
-            let is_empty = |offer: &Offer| offer.size == Some(0);
-            match chains.last_mut() {
-                // A scan with nothing to read, such as a pruned one, keeps any promise.
-                Some(chain) if is_empty(offer) => chain.scans.push(scan),
-                Some(chain) if is_empty(&chain.offer) => {
-                    chain.offer = offer.clone();
-                    chain.scans.push(scan);
-                }
-                Some(chain)
-                    if chain.offer.filters == offer.filters
-                        && chain.offer.partials == offer.partials =>
-                {
-                    chain.offer.size = chain.offer.size.zip(offer.size).map(|(a, b)| a + b);
-                    chain.scans.push(scan);
-                }
-                _ => chains.push(Chain {
-                    offer: offer.clone(),
-                    scans: vec![scan],
-                }),
-            }
-        }
-        Ok(chains.into_iter().map(Chain::described).collect())
+        Ok(chained(self.0.plan(request)?))
     }
+}
+
+/// Joins the neighbours among `scans` that offer the same.
+pub(super) fn chained<'a>(scans: Vec<Box<dyn Scan + 'a>>) -> Vec<Box<dyn Scan + 'a>> {
+    let mut chains: Vec<Chain> = Vec::new();
+    for scan in scans {
+        let offer = scan.offer();
+        let is_empty = |offer: &Offer| offer.size == Some(0);
+        match chains.last_mut() {
+            // A scan with nothing to read, such as a pruned one, keeps any promise.
+            Some(chain) if is_empty(offer) => chain.scans.push(scan),
+            Some(chain) if is_empty(&chain.offer) => {
+                chain.offer = offer.clone();
+                chain.scans.push(scan);
+            }
+            Some(chain)
+                if chain.offer.filters == offer.filters
+                    && chain.offer.partials == offer.partials =>
+            {
+                chain.offer.size = chain.offer.size.zip(offer.size).map(|(a, b)| a + b);
+                chain.scans.push(scan);
+            }
+            _ => chains.push(Chain {
+                offer: offer.clone(),
+                scans: vec![scan],
+            }),
+        }
+    }
+    chains.into_iter().map(Chain::described).collect()
 }
 
 struct Chain<'a> {

@@ -5,10 +5,9 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use partwise_query::source::Source;
 use partwise_query::{Error, Result};
 
-use super::Options;
+use super::{OpenFile, Options};
 
 const PARQUET_EXTENSIONS: &[&str] = &["parquet", "parq", "pq"];
 const CSV_EXTENSIONS: &[&str] = &[
@@ -39,12 +38,18 @@ pub(super) fn is_parquet(path: &Path) -> bool {
 }
 
 #[cfg_attr(not(feature = "csv"), allow(unused_variables))]
-pub(super) fn open(path: &Path, options: &Options) -> Result<Arc<dyn Source>> {
+pub(super) fn open(path: &Path, options: &Options) -> Result<OpenFile> {
     match is_parquet(path) {
         #[cfg(feature = "parquet")]
-        true => Ok(Arc::new(crate::parquet::ParquetFile::open(path)?)),
+        true => crate::parquet::ParquetFile::open(path).map(|file| OpenFile {
+            record: file.record(),
+            source: Arc::new(file),
+        }),
         #[cfg(feature = "csv")]
-        false => Ok(Arc::new(crate::csv::CsvFile::open(path, &options.csv)?)),
+        false => Ok(OpenFile {
+            source: Arc::new(crate::csv::CsvFile::open(path, &options.csv)?),
+            record: None,
+        }),
         #[allow(unreachable_patterns)]
         parquet => {
             let feature = if parquet { "parquet" } else { "csv" };

@@ -1,15 +1,15 @@
 //! A file with the columns of its `key=value` folders.
 
 use std::iter;
+use std::path::Path;
 use std::sync::Arc;
 
 use partwise_query::expr::Expr;
 use partwise_query::source::{
     Offer, Piece, Push, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
-use partwise_query::{Batch, Column, Result, Schema, Value};
+use partwise_query::{Batch, Column, Field, Result, Schema, Value};
 
-use super::DataFile;
 use crate::part::{blame, positions_in};
 
 /// A file and its folder columns, which replace any of the same name inside it.
@@ -21,10 +21,10 @@ pub(super) struct InFolders {
 }
 
 impl InFolders {
-    pub(super) fn new(listed: &DataFile, file: Arc<dyn Source>) -> Self {
-        let (fields, values) = listed.folders.iter().cloned().unzip();
+    pub(super) fn new(path: &Path, folders: Vec<(Field, Value)>, file: Arc<dyn Source>) -> Self {
+        let (fields, values) = folders.into_iter().unzip();
         Self {
-            place: listed.path.display().to_string(),
+            place: path.display().to_string(),
             file,
             folders: Schema { fields },
             values,

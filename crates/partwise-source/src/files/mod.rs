@@ -4,6 +4,8 @@ mod chain;
 mod folders;
 mod format;
 mod in_folders;
+mod laid_out;
+mod record;
 mod walk;
 
 use std::path::PathBuf;
@@ -13,9 +15,8 @@ use partwise_query::source::Source;
 use partwise_query::{Field, Result, Value};
 use rayon::prelude::*;
 
-use crate::Union;
-use chain::Chained;
 use in_folders::InFolders;
+pub use record::{Record, RecordedKey};
 
 /// Settings for the formats that do not describe themselves.
 #[derive(Clone, Debug, Default)]
@@ -40,12 +41,28 @@ impl DataFile {
     /// # Errors
     /// If it cannot be read, or is neither CSV nor Parquet.
     pub fn open(&self, options: &Options) -> Result<Arc<dyn Source>> {
-        let file = format::open(&self.path, options)?;
-        if self.folders.is_empty() {
-            return Ok(file);
-        }
-        Ok(Arc::new(InFolders::new(self, file)))
+        Ok(self.open_with_record(options)?.source)
     }
+
+    fn open_with_record(&self, options: &Options) -> Result<OpenFile> {
+        let mut file = format::open(&self.path, options)?;
+        let folders = match &file.record {
+            Some(record) => laid_out::folder_columns(self, record),
+            None => self.folders.clone(),
+        };
+        file.record
+            .take_if(|record| laid_out::is_overridden(self, record));
+        if !folders.is_empty() {
+            file.source = Arc::new(InFolders::new(&self.path, folders, file.source));
+        }
+        Ok(file)
+    }
+}
+
+/// A file as a table, and its record if it has one that can be trusted.
+struct OpenFile {
+    source: Arc<dyn Source>,
+    record: Option<Record>,
 }
 
 /// The files of a path, a glob or a folder: sorted, and each once however many links lead to it.
@@ -68,11 +85,10 @@ pub fn open(location: &str, options: &Options) -> Result<Arc<dyn Source>> {
         return Ok(Arc::new(crate::csv::CsvFile::stdin(&options.csv)?));
     }
     let files = list(location)?;
-    if let [only] = &files[..] {
-        return only.open(options);
-    }
     // Collected in order first, so that it is always the first broken file that is reported.
-    let opened: Vec<_> = files.par_iter().map(|file| file.open(options)).collect();
-    let union = Union::new(opened.into_iter().collect::<Result<_>>()?);
-    Ok(Arc::new(Chained(union)))
+    let opened: Vec<_> = files
+        .par_iter()
+        .map(|file| file.open_with_record(options))
+        .collect();
+    Ok(laid_out::table(opened.into_iter().collect::<Result<_>>()?))
 }

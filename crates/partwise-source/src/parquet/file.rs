@@ -64,6 +64,11 @@ impl ParquetFile {
         self
     }
 
+    /// What the file says of its place in a layout, if that can be trusted.
+    pub(crate) fn record(&self) -> Option<crate::Record> {
+        crate::Record::trusted(self.footer.metadata().file_metadata(), &self.path)
+    }
+
     /// Which chunk of a row group holds the flat column at `own`.
     pub(super) fn leaf(&self, own: usize) -> usize {
         self.leaves[own]

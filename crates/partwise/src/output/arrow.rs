@@ -19,15 +19,17 @@ pub(super) struct Stream<'a> {
     writer: StreamWriter<Destination<'a>>,
 }
 
-impl<'a> Columnar<'a> for Stream<'a> {
-    type Chunk = ArrayRef;
-
-    const GROUP_ROWS: usize = 32_768;
-
-    fn new(schema: SchemaRef, out: Destination<'a>) -> io::Result<Self> {
+impl<'a> Stream<'a> {
+    pub(super) fn new(schema: SchemaRef, out: Destination<'a>) -> io::Result<Self> {
         let writer = StreamWriter::try_new(out, &schema).map_err(cause)?;
         Ok(Self { schema, writer })
     }
+}
+
+impl Columnar for Stream<'_> {
+    type Chunk = ArrayRef;
+
+    const GROUP_ROWS: usize = 32_768;
 
     fn encoders(&mut self) -> io::Result<Vec<Encode<ArrayRef>>> {
         let encoder = |_| Box::new(|array| Ok(canonical(array))) as Encode<_>;

@@ -18,6 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use partwise_query::text::Printer;
 use partwise_query::{Batch, Delivery, Error, Result, Schema, Sink};
+use partwise_source::Record;
 
 pub use file::OutputFile;
 pub use format::Format;
@@ -41,6 +42,7 @@ pub struct Writer<'a> {
     format: Format,
     screen: Option<Screen>,
     place: String,
+    record: Option<Record>,
     destination: Mutex<Option<Destination<'a>>>,
     encoder: Option<Box<dyn Encoder + 'a>>,
     file: Option<OutputFile>,
@@ -53,6 +55,7 @@ impl<'a> Writer<'a> {
             format,
             screen: None,
             place: "the answer".into(),
+            record: None,
             destination: Mutex::new(Some(BufWriter::new(Box::new(out)))),
             encoder: None,
             file: None,
@@ -82,6 +85,17 @@ impl<'a> Writer<'a> {
         self
     }
 
+    /// Says what errors call the output.
+    pub(crate) fn called(self, place: String) -> Self {
+        Self { place, ..self }
+    }
+
+    /// Puts `record` in the footer of a [`Format::Parquet`].
+    pub(crate) fn recording(mut self, record: Record) -> Self {
+        self.record = Some(record);
+        self
+    }
+
     /// Completes the output.
     ///
     /// # Errors
@@ -104,8 +118,14 @@ impl<'a> Writer<'a> {
             Format::Tsv => Box::new(delimited::Delimited::new(schema, b'\t', out)?),
             Format::Json => Box::new(json::Json::array(keyed(), out)?),
             Format::Jsonl => Box::new(json::Json::lines(keyed(), out)),
-            Format::Parquet => Box::new(RowGroups::<parquet::Parquet>::new(keyed(), out)?),
-            Format::Arrow => Box::new(RowGroups::<arrow::Stream>::new(keyed(), out)?),
+            Format::Parquet => {
+                let file = parquet::Parquet::new(keyed().to_arrow(), self.record.as_ref(), out)?;
+                Box::new(RowGroups::new(keyed(), file))
+            }
+            Format::Arrow => {
+                let stream = arrow::Stream::new(keyed().to_arrow(), out)?;
+                Box::new(RowGroups::new(keyed(), stream))
+            }
             Format::Xlsx => Box::new(xlsx::Workbook::new(schema, out)?),
         })
     }

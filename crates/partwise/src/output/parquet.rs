@@ -10,8 +10,10 @@ use parquet::arrow::arrow_writer::{
 };
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
+use partwise_source::Record;
 
 use super::Destination;
 use super::row_groups::{Columnar, Encode};
@@ -23,14 +25,19 @@ pub(super) struct Parquet<'a> {
     groups: usize,
 }
 
-impl<'a> Columnar<'a> for Parquet<'a> {
-    type Chunk = ArrowColumnChunk;
-
-    /// Readers share out row groups, so even a million rows should have several.
-    const GROUP_ROWS: usize = 131_072;
-
-    fn new(schema: SchemaRef, out: Destination<'a>) -> io::Result<Self> {
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY);
+impl<'a> Parquet<'a> {
+    pub(super) fn new(
+        schema: SchemaRef,
+        record: Option<&Record>,
+        out: Destination<'a>,
+    ) -> io::Result<Self> {
+        let entry = record.map(serde_json::to_string).transpose()?;
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_created_by(format!("{}{}", Record::WRITER, env!("CARGO_PKG_VERSION")))
+            .set_key_value_metadata(
+                entry.map(|json| vec![KeyValue::new(Record::KEY.into(), json)]),
+            );
         let (file, columns) = ArrowWriter::try_new(out, schema.clone(), Some(properties.build()))
             .and_then(ArrowWriter::into_serialized_writer)
             .map_err(cause)?;
@@ -41,6 +48,13 @@ impl<'a> Columnar<'a> for Parquet<'a> {
             groups: 0,
         })
     }
+}
+
+impl Columnar for Parquet<'_> {
+    type Chunk = ArrowColumnChunk;
+
+    /// Readers share out row groups, so even a million rows should have several.
+    const GROUP_ROWS: usize = 131_072;
 
     fn encoders(&mut self) -> io::Result<Vec<Encode<ArrowColumnChunk>>> {
         let writers = self.columns.create_column_writers(self.groups);

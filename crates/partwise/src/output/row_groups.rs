@@ -10,10 +10,9 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::SchemaRef;
 use partwise_query::{Batch, Schema};
 
-use super::{Destination, Encoder, Step, lock, unlocked};
+use super::{Encoder, Step, lock, unlocked};
 
 /// Long texts end a group early, which bounds memory and keeps offsets within 32 bits.
 const GROUP_TEXT_BYTES: usize = 16 << 20;
@@ -22,14 +21,12 @@ const GROUP_TEXT_BYTES: usize = 16 << 20;
 pub(super) type Encode<Chunk> = Box<dyn FnOnce(ArrayRef) -> io::Result<Chunk> + Send>;
 
 /// A file format made of groups of rows, each stored column by column.
-pub(super) trait Columnar<'a>: Send + Sized {
+pub(super) trait Columnar: Send + Sized {
     /// One encoded column of a group.
     type Chunk: Send;
 
     /// The rows of a full group.
     const GROUP_ROWS: usize;
-
-    fn new(schema: SchemaRef, out: Destination<'a>) -> io::Result<Self>;
 
     /// An encoder for each column of the next group.
     fn encoders(&mut self) -> io::Result<Vec<Encode<Self::Chunk>>>;
@@ -57,14 +54,14 @@ impl<Chunk> Job<Chunk> {
     }
 }
 
-pub(super) struct RowGroups<'a, F: Columnar<'a>> {
+pub(super) struct RowGroups<F: Columnar> {
     schema: Schema,
     unclaimed: Mutex<VecDeque<SharedJob<F::Chunk>>>,
-    ordered: Mutex<Ordered<'a, F>>,
+    ordered: Mutex<Ordered<F>>,
 }
 
 /// What only the serial step touches.
-struct Ordered<'a, F: Columnar<'a>> {
+struct Ordered<F: Columnar> {
     file: F,
     open: OpenGroup,
     full: VecDeque<Vec<SharedJob<F::Chunk>>>,
@@ -77,18 +74,18 @@ struct OpenGroup {
     text_bytes: usize,
 }
 
-impl<'a, F: Columnar<'a>> RowGroups<'a, F> {
-    pub(super) fn new(schema: Schema, out: Destination<'a>) -> io::Result<Self> {
+impl<F: Columnar> RowGroups<F> {
+    pub(super) fn new(schema: Schema, file: F) -> Self {
         let ordered = Ordered {
-            file: F::new(schema.to_arrow(), out)?,
+            file,
             open: OpenGroup::default(),
             full: VecDeque::new(),
         };
-        Ok(Self {
+        Self {
             schema,
             unclaimed: Mutex::default(),
             ordered: Mutex::new(ordered),
-        })
+        }
     }
 
     /// Runs the oldest job that nobody has taken, if there is one.
@@ -98,7 +95,7 @@ impl<'a, F: Columnar<'a>> RowGroups<'a, F> {
     }
 
     /// Writes the oldest groups until only `left` remain.
-    fn write_until(&self, ordered: &mut Ordered<'a, F>, left: usize) -> io::Result<()> {
+    fn write_until(&self, ordered: &mut Ordered<F>, left: usize) -> io::Result<()> {
         let due = ordered.full.len().saturating_sub(left);
         for group in ordered.full.drain(..due) {
             let chunks = group.iter().map(|job| {
@@ -153,7 +150,7 @@ impl OpenGroup {
     }
 }
 
-impl<'a, F: Columnar<'a>> Ordered<'a, F> {
+impl<F: Columnar> Ordered<F> {
     fn close_group(&mut self) -> io::Result<Vec<SharedJob<F::Chunk>>> {
         let pieces = std::mem::take(&mut self.open).pieces;
         let job = |(at, encode)| {
@@ -170,7 +167,7 @@ impl<'a, F: Columnar<'a>> Ordered<'a, F> {
     }
 }
 
-impl<'a, F: Columnar<'a>> Encoder for RowGroups<'a, F> {
+impl<F: Columnar> Encoder for RowGroups<F> {
     fn prepare(&self, rows: Batch) -> io::Result<Step<'_>> {
         while self.run_unclaimed() {}
         let rows = rows.to_arrow(&self.schema).map_err(io::Error::other)?;

@@ -3,5 +3,6 @@
 mod agreement;
 mod files;
 mod formats;
+mod partition;
 mod random;
 mod session;
