@@ -48,9 +48,10 @@ impl Settings {
     }
 
     /// The size of one thing that a worker works on: a table, a buffer or a partition. While it
-    /// is merged or dealt out, about three more of its size exist.
+    /// is merged or dealt out, about three more of its size exist. It has a floor, because pieces
+    /// of a few rows take more memory to keep track of than they save, and far more time.
     pub(crate) fn worker_bytes(&self) -> usize {
-        self.memory / 8 / self.threads
+        (self.memory / 8 / self.threads).max(self.thresholds.partition_bytes / 16)
     }
 }
 
