@@ -7,6 +7,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
+import profiles
 from store import Store, whole_or_nothing
 from workloads import Workload
 
@@ -39,7 +40,7 @@ def read(path: Path) -> pa.Table:
 def reference(store: Store, workload: Workload) -> Path:
     """The file with the exact answer, which is computed once."""
     query = workload.query
-    sql = (query.exact or query).sql if query else "SELECT column_name FROM (DESCRIBE FROM {t})"
+    sql = (query.exact or query).sql if query else profiles.exact_sql(store.literal(workload.source))
     digest = hashlib.sha256(sql.encode()).hexdigest()[:12]
     path = store.folder / "answers" / f"{workload.source.name}-{digest}.arrows"
     if not path.exists():
@@ -55,9 +56,13 @@ def check(store: Store, workload: Workload, answer: pa.Table, allowed: Tolerance
     expected = read(reference(store, workload))
     query = workload.query
     if query is None:
-        # Profiles hold different statistics, so only the columns that they cover are compared.
-        compare(answer.select([0]), expected, 1, allowed)
-        return None
+        faults = list(
+            profiles.faults(store.literal(workload.source), answer, expected, allowed.floats)
+        )
+        error = profiles.worst_error(answer, expected)
+        if faults or error > allowed.approximate:
+            raise WrongAnswerError("; ".join(faults) or f"an estimate is off by {error:.1%}")
+        return error
     if query.exact is None:
         compare(answer, expected, query.keys, allowed)
         return None

@@ -15,6 +15,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const EXAMPLES: &str = r#"Examples:
   partwise query "SELECT region, sum(reading_m3) FROM meters GROUP BY region"
   partwise query "SELECT day, count(*), avg(ms) FROM 'logs/*.csv' GROUP BY day" -o days.parquet
+  partwise describe sales.csv
   partwise generate --scale 1000 -o meters.csv
 
 `partwise COMMAND --help` has more examples."#;

@@ -77,11 +77,20 @@ impl Answer {
     /// # Errors
     /// If they cannot be written.
     pub fn write(&self, mut writer: Writer) -> Result<()> {
-        writer.begin(&self.schema)?;
-        for batch in &self.batches {
-            writer.prepare(batch.clone())?()?;
-        }
+        self.send(&mut writer)?;
         writer.finish()
+    }
+
+    /// Hands the columns and rows to `sink`.
+    ///
+    /// # Errors
+    /// If the sink fails.
+    pub fn send(&self, sink: &mut dyn Sink) -> Result<()> {
+        sink.begin(&self.schema)?;
+        for batch in &self.batches {
+            sink.prepare(batch.clone())?()?;
+        }
+        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ pub mod message;
 mod options;
 mod output;
 mod partition;
+mod profile;
 mod session;
 
 pub use agreement::{Disagreement, Tolerance};
@@ -24,4 +25,6 @@ pub use partwise_query::{
     Batch, Column, Delivery, Error, Field, Result, Schema, Sink, Type, Value, text,
 };
 pub use partwise_source as source;
+pub use partwise_summary::Estimate;
+pub use profile::{ColumnProfile, Profile};
 pub use session::Session;

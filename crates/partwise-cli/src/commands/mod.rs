@@ -1,6 +1,7 @@
 //! The commands. Each is a module with its arguments and a `run`.
 
 mod completions;
+mod describe;
 mod generate;
 mod partition;
 mod query;
@@ -14,6 +15,7 @@ use crate::exit::Outcome;
 )]
 pub(crate) enum Command {
     Query(query::Query),
+    Describe(describe::Describe),
     Partition(partition::Partition),
     Generate(generate::Generate),
     Completions(completions::Completions),
@@ -24,6 +26,7 @@ impl Command {
         match self {
             Self::Query(command) => command.run(),
             Self::Partition(command) => command.run(),
+            Self::Describe(command) => command.run(),
             Self::Generate(command) => command.run(),
             Self::Completions(command) => command.run(),
         }

@@ -21,15 +21,25 @@ pub(crate) struct OutputFlags {
 }
 
 impl OutputFlags {
+    fn path(&self) -> Option<&Path> {
+        self.output
+            .as_deref()
+            .filter(|path| *path != Path::new("-"))
+    }
+
+    /// Whether the answer becomes a table for people.
+    pub(crate) fn is_table(&self) -> bool {
+        let by_default = || self.path().is_none() && terminal::screen().is_some();
+        self.format
+            .map_or_else(by_default, |format| format == Format::Table)
+    }
+
     /// Opens the output, has `work` fill it, and completes it.
     pub(crate) fn write<T>(
         &self,
         work: impl FnOnce(&mut dyn Sink, &Progress) -> partwise::Result<T>,
     ) -> Outcome<T> {
-        let path = self
-            .output
-            .as_deref()
-            .filter(|path| *path != Path::new("-"));
+        let path = self.path();
         let (mut writer, streams_to_terminal) = match (path, terminal::screen(), self.format) {
             (Some(path), _, format) => {
                 let format = format.map_or_else(|| Format::for_path(path), Ok);

@@ -240,3 +240,28 @@ fn the_examples_in_the_help_that_need_no_files_run() {
             .contains("--unordered")
     );
 }
+
+#[test]
+fn describe_rounds_for_people_and_not_for_programs() {
+    let folder = Folder::with(&[SALES]);
+    assert_eq!(
+        folder.output(&["describe", "sales.csv", "--format", "table"]),
+        "\
+column  type   nulls  distinct  min  median  p95  max    mean   stddev  histogram     top values
+──────  ─────  ─────  ────────  ───  ──────  ───  ───  ──────  ───────  ────────────  ──────────
+shop    text       0         2    a                 b                                 b (67%)
+price   float      0         3  1.5       2  2.9    3  2.1667  0.76376  █  █       █
+"
+    );
+    for name in ["p.csv", "p.parquet"] {
+        folder.output(&["describe", "t", "--table", "t=sales.csv", "-o", name]);
+        let sql = format!("SELECT mean FROM '{name}' WHERE type = 'float'");
+        assert_eq!(
+            folder.output(&["query", &sql]),
+            "mean\n2.1666666666666665\n"
+        );
+    }
+    folder
+        .run(&["describe", "none.csv"])
+        .failed_with(1, &["none.csv"]);
+}

@@ -19,5 +19,6 @@ pub use partials::Partials;
 pub use partwise_summary::Position;
 pub use recipe::{Grouping, Kind, Recipe, State};
 pub use reduction::Reduction;
+pub use sketches::{frequent_values, frequent_values_as_json};
 pub use states::States;
 pub use table::GroupTable;

@@ -124,37 +124,32 @@ impl Feeding for TopK {
 
 impl Answering for TopK {
     fn answers(sketches: &[Self], _: &Function, types: &[Type]) -> Result<Column> {
-        let entry = |Frequent { item, count }: Frequent| {
-            format!(
-                r#"{{"value":{},"low":{},"high":{}}}"#,
-                item_as_json(&item, types[0]),
-                count.low,
-                count.high
-            )
-        };
-        let list = |sketch: &Self| {
-            let entries: Vec<_> = sketch.finish().into_iter().map(entry).collect();
-            (!entries.is_empty()).then(|| format!("[{}]", entries.join(",")))
-        };
+        let list = |sketch| frequent_values_as_json(&frequent_values(sketch, types[0]), types[0]);
         Ok(Column::Text(sketches.iter().map(list).collect()))
     }
 }
 
-fn item_as_json(item: &[u8], ty: Type) -> String {
-    let value = match item
+/// The most frequent values of a column of type `ty` with their counts, from its top-k state.
+pub fn frequent_values(sketch: &TopK, ty: Type) -> Vec<(Value, Estimate<u64>)> {
+    let value = |item: &[u8]| match item
         .try_into()
         .map(|bytes| i128::from_be_bytes(bytes) ^ i128::MIN)
     {
         Ok(number) if ty == Type::Bool => Value::Bool(number != 0),
         Ok(number) if ty == Type::Float => Value::Float(float_of_rank(number as i64)),
         Ok(number) if !ty.is_text() => Value::Int(number),
-        _ => return serde_json::Value::from(String::from_utf8_lossy(item)).to_string(),
+        _ => Value::Text(String::from_utf8_lossy(item).into()),
     };
-    let printed = text::to_string(&value, ty);
-    let is_bare = !ty.is_time() && !matches!(value, Value::Float(float) if !float.is_finite());
-    if is_bare {
-        printed
-    } else {
-        format!("\"{printed}\"")
-    }
+    let entry = |Frequent { item, count }| (value(&item), count);
+    sketch.finish().into_iter().map(entry).collect()
+}
+
+/// [`frequent_values`] as `approx_top_k` answers: a JSON array, unless there are none.
+pub fn frequent_values_as_json(values: &[(Value, Estimate<u64>)], ty: Type) -> Option<String> {
+    let entry = |(value, Estimate { low, high, .. }): &(Value, Estimate<u64>)| {
+        let value = text::to_json(value, ty);
+        format!(r#"{{"value":{value},"low":{low},"high":{high}}}"#)
+    };
+    let entries: Vec<_> = values.iter().map(entry).collect();
+    (!entries.is_empty()).then(|| format!("[{}]", entries.join(",")))
 }

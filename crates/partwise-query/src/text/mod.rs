@@ -11,4 +11,4 @@ mod parse;
 mod print;
 
 pub use parse::parse;
-pub use print::{Printer, print_float, print_integer, to_string};
+pub use print::{Printer, print_float, print_integer, to_json, to_string};

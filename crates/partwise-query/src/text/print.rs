@@ -89,6 +89,18 @@ pub fn to_string(value: &Value, ty: Type) -> String {
     String::from_utf8(out).expect("numbers print as ASCII")
 }
 
+/// One value of type `ty` as JSON, in which times, `nan` and `inf` are strings.
+pub fn to_json(value: &Value, ty: Type) -> String {
+    let printed = to_string(value, ty);
+    match value {
+        Value::Null => "null".into(),
+        Value::Bool(_) => printed,
+        Value::Int(_) if !ty.is_time() => printed,
+        Value::Float(float) if float.is_finite() => printed,
+        _ => serde_json::Value::from(printed).to_string(),
+    }
+}
+
 /// Appends the shortest text that reads back as `value`: `1.0`, `1e+20`, `1e-05`, `nan`, `inf`.
 #[inline]
 pub fn print_float(value: f64, out: &mut Vec<u8>) {

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::ops::Range;
 use std::sync::Mutex;
 
 use partwise_query::{Batch, Field, Schema, text};
@@ -112,18 +111,25 @@ impl<'a> Table<'a> {
         let room = self.screen.map_or(usize::MAX, |screen| screen.width);
         self.narrow_text(&mut widths, room);
         let rule: Row = widths.iter().map(|&width| "─".repeat(width)).collect();
-        let mut start = 0;
-        while start < widths.len() {
-            let fitting = (start + 2..=widths.len())
-                .take_while(|&end| room == usize::MAX || line_width(&widths[start..end]) <= room);
-            let end = fitting.last().unwrap_or(start + 1);
-            if start > 0 {
+        let fits = |columns: &[usize]| {
+            line_width(&columns.iter().map(|&at| widths[at]).collect::<Vec<_>>()) <= room
+        };
+        let mut rest = (0..widths.len()).peekable();
+        while let Some(first) = rest.next() {
+            if first > 0 {
                 writeln!(out)?;
             }
-            for row in [&header, &rule].into_iter().chain(rows) {
-                self.write_line(out, row, &widths, start..end)?;
+            // The first column mostly names the rows, so each further block repeats it.
+            let repeats = first > 0 && fits(&[0, first]);
+            let mut columns = if repeats { vec![0, first] } else { vec![first] };
+            while let Some(next) = rest
+                .next_if(|&next| self.screen.is_none() || fits(&[&columns[..], &[next]].concat()))
+            {
+                columns.push(next);
             }
-            start = end;
+            for row in [&header, &rule].into_iter().chain(rows) {
+                self.write_line(out, row, &widths, columns.iter().copied())?;
+            }
         }
         Ok(widths)
     }
@@ -152,7 +158,7 @@ impl<'a> Table<'a> {
         out: &mut Destination,
         row: &Row,
         widths: &[usize],
-        columns: Range<usize>,
+        columns: impl Iterator<Item = usize>,
     ) -> io::Result<()> {
         let mut line = String::new();
         for at in columns {

@@ -258,6 +258,13 @@ fn a_wide_table_cuts_text_but_never_numbers() {
     let rows = Rows::of(&[("a", Type::Int, &number), ("b", Type::Int, &number)]);
     let block = |name| format!("         {name}\n──────────\n1234567890\n");
     assert_eq!(rows.on_screen(9, 15), block("a") + "\n" + &block("b"));
+    let key = [text("x")];
+    let rows = Rows::of(&[
+        ("k", Type::Text, &key),
+        ("a", Type::Int, &number),
+        ("b", Type::Int, &number),
+    ]);
+    assert_eq!(rows.on_screen(9, 15).matches("x  1234567890").count(), 2);
 }
 
 #[test]

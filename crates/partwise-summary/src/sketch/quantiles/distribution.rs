@@ -46,6 +46,12 @@ impl Distribution {
         self.starts[3]
     }
 
+    /// The least and the greatest finite value, if there is any.
+    pub fn finite_range(&self) -> Option<(f64, f64)> {
+        let [first, end, ..] = self.starts;
+        (first < end).then(|| (self.value_at(first), self.value_at(end - 1)))
+    }
+
     /// A quantile from 0 to 1; `None` outside that range, or without values.
     ///
     /// The interval spans the values one centroid's weight to either side: 0.4% of the ranks at
