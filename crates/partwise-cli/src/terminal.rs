@@ -31,6 +31,12 @@ pub(crate) fn note(line: impl FnOnce() -> String) {
     }
 }
 
+/// Prints text that is meant for people on stdout.
+pub(crate) fn print(text: impl std::fmt::Display) -> partwise::Result<()> {
+    let printed = VisibleStdout.write_all(text.to_string().as_bytes());
+    printed.map_err(|cause| partwise::Error::output("standard output", cause))
+}
+
 /// Stdout for whole pieces of text, with their control characters spelt out.
 pub(crate) struct VisibleStdout;
 

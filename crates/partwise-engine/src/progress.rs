@@ -41,12 +41,14 @@ impl Progress {
         }
     }
 
-    pub(crate) fn start(&self, total: Option<u64>) {
+    /// Begins a stage of work that has `total` bytes to read, if that is known.
+    pub fn start(&self, total: Option<u64>) {
         self.0.done.store(0, Relaxed);
         self.0.total.store(total.unwrap_or(0), Relaxed);
     }
 
-    pub(crate) fn advance(&self, bytes: u64) {
+    /// Counts `bytes` as read.
+    pub fn advance(&self, bytes: u64) {
         self.0.done.fetch_add(bytes, Relaxed);
     }
 }

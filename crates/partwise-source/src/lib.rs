@@ -12,7 +12,7 @@ mod passwords;
 mod union;
 
 pub use counting::{Counting, HandedOut};
-pub use files::{DataFile, Options, Record, RecordedKey, list, open};
+pub use files::{DataFile, Options, Record, RecordedKey, list, list_if_any, open};
 pub use memory::Memory;
 pub use passwords::without_passwords;
 pub use union::Union;

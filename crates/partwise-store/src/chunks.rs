@@ -50,11 +50,7 @@ impl Store {
         self.insert(chunk.clone(), &columns.collect::<Result<Vec<_>>>()?)
     }
 
-    /// Checks a chunk against its checksums.
-    ///
-    /// # Errors
-    /// The file is damaged.
-    pub fn verify(&self, chunk: &Chunk) -> Result<()> {
+    pub(crate) fn verify(&self, chunk: &Chunk) -> Result<()> {
         (0..chunk.bytes.len()).try_for_each(|column| self.bytes(chunk, column).map(drop))
     }
 
@@ -142,7 +138,9 @@ impl Store {
         let inserted = (columns.iter().enumerate()).try_for_each(|(column, bytes)| {
             let (id, sql) = (chunk.id(column), "INSERT INTO partials VALUES (?, ?, ?)");
             let mut insert = open.connection.prepare_cached(sql)?;
-            insert.execute(params![id, checksum(id, bytes), bytes]).map(drop)
+            insert
+                .execute(params![id, checksum(id, bytes), bytes])
+                .map(drop)
         });
         if let Err(cause) = inserted {
             let error = explain(self.path(), cause);

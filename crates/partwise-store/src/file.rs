@@ -204,7 +204,9 @@ impl Store {
         let parse = |row: &Row| {
             let (id, saved) = (row.get(0)?, row.get(1)?);
             let json = row.get_ref(2)?.as_bytes()?;
-            let json = str::from_utf8(json).ok().filter(|_| checksum(id, json) == saved);
+            let json = str::from_utf8(json)
+                .ok()
+                .filter(|_| checksum(id, json) == saved);
             Ok(json.and_then(|json| Some((id, saved, serde_json::from_str(json).ok()?))))
         };
         let sql = format!("SELECT id, checksum, json FROM {table}");
@@ -331,11 +333,15 @@ const NO_SUMMARY: &str = "this file is not a partwise summary, or its start is d
 
 fn damaged(path: &Path, how: impl Display) -> Error {
     let remedy = "restore it from a backup, or remove it and summarize again";
-    Error::input(path.display(), format!("this summary is damaged ({how}); {remedy}"))
+    Error::input(
+        path.display(),
+        format!("this summary is damaged ({how}); {remedy}"),
+    )
 }
 
 pub(crate) fn explain(path: &Path, cause: rusqlite::Error) -> Error {
-    let unwritable = |kind, cause: String| Error::output(path.display(), io::Error::new(kind, cause));
+    let unwritable =
+        |kind, cause: String| Error::output(path.display(), io::Error::new(kind, cause));
     match cause.sqlite_error_code() {
         Some(ErrorCode::NotADatabase) => Error::input(path.display(), NO_SUMMARY),
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {

@@ -7,6 +7,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::Shape;
 
+/// How many of an input's earlier contents are remembered, for merges to recognise.
+const EARLIER_CONTENTS: usize = 16;
+
 /// All of a summary but its partials.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ledger {
@@ -185,6 +188,16 @@ impl Input {
     /// The size of its partials in the file.
     pub fn saved_bytes(&self) -> u64 {
         self.parts.iter().map(Part::saved_bytes).sum()
+    }
+
+    /// Gives it `content`, which starts with the present one.
+    pub fn grow_to(&mut self, content: Content) {
+        let before = std::mem::replace(&mut self.content, content);
+        if before != content && before.bytes > 0 {
+            self.earlier.push(before);
+            self.earlier
+                .drain(..self.earlier.len().saturating_sub(EARLIER_CONTENTS));
+        }
     }
 
     /// Whether it has `content` or grew from it.

@@ -64,7 +64,9 @@ impl sql::Catalog for OneTable<'_> {
     }
 
     fn run(&self, _: &Plan) -> Result<Vec<Batch>> {
-        Err(refusal("cannot use the answer of a subquery, which late data would change"))
+        Err(refusal(
+            "cannot use the answer of a subquery, which late data would change",
+        ))
     }
 }
 

@@ -11,6 +11,7 @@ mod output;
 mod partition;
 mod profile;
 mod session;
+pub mod summaries;
 
 pub use agreement::{Disagreement, Tolerance};
 pub use answer::Answer;

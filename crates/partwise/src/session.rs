@@ -17,7 +17,7 @@ use crate::generated::Generated;
 use crate::{Answer, Options};
 
 /// Each restart corrects a guess for good, so only input that changes while it is read gets here.
-const MOST_RESTARTS: usize = 100;
+pub(crate) const MOST_RESTARTS: usize = 100;
 
 /// A pool of threads and some named tables.
 pub struct Session {
@@ -148,6 +148,10 @@ impl Session {
 
     /// Opens a location. Every kind of input is told apart here.
     pub(crate) fn open(&self, location: &str) -> Result<Arc<dyn Source>> {
+        let path = std::path::Path::new(location);
+        if partwise_store::is_summary(path) {
+            return Ok(Arc::new(partwise_store::Summary::open(path)?));
+        }
         partwise_source::open(location, &self.options.source)
     }
 

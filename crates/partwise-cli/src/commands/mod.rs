@@ -2,9 +2,13 @@
 
 mod completions;
 mod describe;
+mod forget;
 mod generate;
+mod inspect;
+mod merge;
 mod partition;
 mod query;
+mod summarize;
 
 use crate::exit::Outcome;
 
@@ -17,6 +21,12 @@ pub(crate) enum Command {
     Query(query::Query),
     Describe(describe::Describe),
     Partition(partition::Partition),
+    Summarize(summarize::Summarize),
+    Merge(merge::Merge),
+    Inspect(inspect::Inspect),
+    Forget(forget::Forget),
+    Restore(forget::Restore),
+    Compact(forget::Compact),
     Generate(generate::Generate),
     Completions(completions::Completions),
 }
@@ -27,6 +37,12 @@ impl Command {
             Self::Query(command) => command.run(),
             Self::Partition(command) => command.run(),
             Self::Describe(command) => command.run(),
+            Self::Summarize(command) => command.run(),
+            Self::Merge(command) => command.run(),
+            Self::Inspect(command) => command.run(),
+            Self::Forget(command) => command.run(),
+            Self::Restore(command) => command.run(),
+            Self::Compact(command) => command.run(),
             Self::Generate(command) => command.run(),
             Self::Completions(command) => command.run(),
         }

@@ -1,5 +1,6 @@
 //! Groups of options that commands share.
 
+mod duplicates;
 mod engine;
 mod input;
 mod output;
@@ -7,6 +8,7 @@ mod receipt;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+pub(crate) use duplicates::DuplicateFlags;
 pub(crate) use engine::{EngineFlags, ResourceFlags, ThreadFlags};
 pub(crate) use input::InputFlags;
 pub(crate) use output::OutputFlags;

@@ -6,6 +6,7 @@
 //! guesses to restart with, so no outcome depends on which split met the trouble.
 
 mod columns;
+mod growing;
 mod input;
 mod scan;
 mod splits;
@@ -76,9 +77,7 @@ impl CsvFile {
     /// # Errors
     /// As [`Self::open`].
     pub fn stdin(options: &CsvOptions) -> Result<Self> {
-        let stdin = std::io::stdin().lock();
-        let input = Input::spool("standard input".into(), stdin, &options.format)?;
-        Self::new(input, options)
+        Self::piped("standard input", std::io::stdin().lock(), options)
     }
 
     fn new(input: Input, options: &CsvOptions) -> Result<Self> {

@@ -44,6 +44,19 @@ impl DataFile {
         Ok(self.open_with_record(options)?.source)
     }
 
+    /// Whether it is read as Parquet, by its name or its first bytes. All else is read as CSV.
+    pub fn is_parquet(&self) -> bool {
+        format::is_parquet(&self.path)
+    }
+
+    /// `rows`, which are some of this file's, with its folder columns.
+    pub fn with_folders(&self, rows: Arc<dyn Source>) -> Arc<dyn Source> {
+        match self.folders.is_empty() {
+            true => rows,
+            false => Arc::new(InFolders::new(&self.path, self.folders.clone(), rows)),
+        }
+    }
+
     fn open_with_record(&self, options: &Options) -> Result<OpenFile> {
         let mut file = format::open(&self.path, options)?;
         let folders = match &file.record {
@@ -70,7 +83,15 @@ struct OpenFile {
 /// # Errors
 /// If there are none, or if a folder cannot be read or holds a file of an unknown kind.
 pub fn list(location: &str) -> Result<Vec<DataFile>> {
-    Ok(folders::with_columns(walk::files(location)?))
+    Ok(folders::with_columns(walk::files(location, false)?))
+}
+
+/// As [`list`], but a folder or a glob may have no files.
+///
+/// # Errors
+/// If the path or a folder is missing or cannot be read, or holds a file of an unknown kind.
+pub fn list_if_any(location: &str) -> Result<Vec<DataFile>> {
+    Ok(folders::with_columns(walk::files(location, true)?))
 }
 
 /// The table at a path, a glob, a folder, or `-` for CSV on standard input.

@@ -17,7 +17,7 @@ const TABLE_LOGS: &[&str] = &["_delta_log", ".hoodie"];
 const NEAR: f64 = 0.6;
 
 /// The files at `location`, sorted.
-pub(super) fn files(location: &str) -> Result<Vec<PathBuf>> {
+pub(super) fn files(location: &str, may_be_none: bool) -> Result<Vec<PathBuf>> {
     let path = match (location.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),
         _ => PathBuf::from(location),
@@ -33,7 +33,7 @@ pub(super) fn files(location: &str) -> Result<Vec<PathBuf>> {
         return Err(missing(&root));
     }
     let mut files = Walk::new(&steps).run(root)?;
-    if files.is_empty() {
+    if files.is_empty() && !may_be_none {
         let cause = match steps.is_empty() {
             true => "this folder holds no data files",
             false => "no files match this pattern",

@@ -49,6 +49,25 @@ impl Summary {
         })
     }
 
+    /// The query and the inputs.
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    /// The query over the columns of all counted inputs.
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    /// Checks all partials against their checksums. A query checks only those that it reads.
+    ///
+    /// # Errors
+    /// The file is damaged.
+    pub fn verify(&self) -> Result<()> {
+        let mut chunks = self.ledger.inputs.iter().flat_map(|input| input.chunks());
+        chunks.try_for_each(|chunk| self.store.verify(chunk))
+    }
+
     fn refuse(&self, wanted: &str) -> Error {
         let keys = match self.shape.key_names().join(", ") {
             none if none.is_empty() => "none".into(),
@@ -99,7 +118,10 @@ impl Source for Summary {
         // As one part of a table, the summary may be asked for wider types than it has.
         let wanted = |own: &Field| {
             let at = request.schema.find(&own.name);
-            Field::new(&own.name, at.map_or(own.ty, |at| request.schema.fields[at].ty))
+            Field::new(
+                &own.name,
+                at.map_or(own.ty, |at| request.schema.fields[at].ty),
+            )
         };
         let columns = self.shape.columns().fields.iter().map(wanted).collect();
         let shape = self.shapes.over(&columns)?;
@@ -121,7 +143,8 @@ impl Source for Summary {
                 let Some(bytes) = feeds.bytes_used(chunk) else {
                     continue;
                 };
-                let is_full = |run: &mut Run| run.groups >= SPLIT_GROUPS || run.bytes >= SPLIT_BYTES;
+                let is_full =
+                    |run: &mut Run| run.groups >= SPLIT_GROUPS || run.bytes >= SPLIT_BYTES;
                 if runs.last_mut().is_some_and(is_full) {
                     runs.push(Run::default());
                 }

@@ -71,7 +71,10 @@ impl<'a> Tables<'a> {
                 chunk,
                 shape,
                 routing,
-                keys: Batch::new(saved_keys.rows, Expr::evaluate_all(&view.keys, &saved_keys)?),
+                keys: Batch::new(
+                    saved_keys.rows,
+                    Expr::evaluate_all(&view.keys, &saved_keys)?,
+                ),
                 saved_keys,
             };
             if number == feeds.matches {
@@ -169,7 +172,11 @@ impl<'a> Tables<'a> {
             .map(|(own, wide)| (own.ty, wide.ty));
         Ok(match (saved.kind, wanted.kind, types) {
             (Kind::Min | Kind::Max, kind, Some((own, wide))) if own != wide => {
-                let function = if kind == Kind::Min { Function::Min } else { Function::Max };
+                let function = if kind == Kind::Min {
+                    Function::Min
+                } else {
+                    Function::Max
+                };
                 Poured::Once(vec![states.answers(&function)?.widen_to(own, wide)?])
             }
             (Kind::Variance, Kind::Sum, _) => {
