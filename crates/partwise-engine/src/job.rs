@@ -45,8 +45,8 @@ impl<'j> Job<'j> {
                 .rows_in_partials
                 .or((moved.partial_rows == 0).then_some(0));
             tally.rows_matched = in_partials.map(|rows| rows + moved.rows_matched);
-            tally.rows_transferred = moved.rows;
-            tally.values_transferred = moved.values;
+            tally.rows_transferred = moved.rows.saturating_add_signed(counts.rows_unseen);
+            tally.values_transferred = moved.values.saturating_add_signed(counts.values_unseen);
             tally.critical_path_rows = moved.critical_path_rows;
             tally.sources = Some(counts);
         }

@@ -191,6 +191,11 @@ pub struct ScanCounts {
     pub files_skipped: u64,
     /// Bytes read from storage.
     pub bytes_read: Option<u64>,
+    /// Rows that left the source, less those that the engine was given. The two differ where a
+    /// driver unpacks what it receives, or drops it.
+    pub rows_unseen: i64,
+    /// Likewise for values.
+    pub values_unseen: i64,
     /// The SQL sent to a database.
     pub statements: Vec<String>,
     /// Aggregates, by position, whose partials the source computed inexactly.
@@ -223,7 +228,14 @@ impl ScanCounts {
         self.title_rows += other.title_rows;
         self.files_read += other.files_read;
         self.files_skipped += other.files_skipped;
+        self.rows_unseen += other.rows_unseen;
+        self.values_unseen += other.values_unseen;
         self.statements.extend(other.statements);
-        self.inexact.extend(other.inexact);
+        for (position, how) in other.inexact {
+            match self.inexact.iter_mut().find(|(at, _)| *at == position) {
+                Some((_, known)) => known.error += &format!("; from another source, {}", how.error),
+                None => self.inexact.push((position, how)),
+            }
+        }
     }
 }

@@ -3,6 +3,8 @@
 mod counting;
 #[cfg(feature = "csv")]
 pub mod csv;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub mod database;
 mod files;
 mod memory;
 #[cfg(feature = "parquet")]

@@ -30,6 +30,11 @@ impl Reduction {
         Ok(())
     }
 
+    /// The memory held.
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(|(_, table)| table.bytes()).sum()
+    }
+
     /// The partials of each grouping of the aggregation's recipe.
     pub fn into_partials(self) -> impl Iterator<Item = Partials> {
         let tables = self.0.into_iter().enumerate();

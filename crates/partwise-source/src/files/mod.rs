@@ -12,18 +12,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use partwise_query::source::Source;
-use partwise_query::{Field, Result, Value};
+use partwise_query::{Error, Field, Result, Value};
 use rayon::prelude::*;
 
 use in_folders::InFolders;
 pub use record::{Record, RecordedKey};
 
-/// Settings for the formats that do not describe themselves.
+/// How locations are read.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// How to read CSV.
     #[cfg(feature = "csv")]
     pub csv: crate::csv::CsvOptions,
+    /// How to read databases.
+    #[cfg(any(feature = "postgres", feature = "sqlite"))]
+    pub database: crate::database::DatabaseOptions,
 }
 
 /// One file of a location.
@@ -94,16 +97,30 @@ pub fn list_if_any(location: &str) -> Result<Vec<DataFile>> {
     Ok(folders::with_columns(walk::files(location, true)?))
 }
 
-/// The table at a path, a glob, a folder, or `-` for CSV on standard input.
+/// The table at a path, a glob, a folder, a database's URL, or `-` for CSV on standard input.
 ///
 /// Several files are opened in parallel on the current rayon pool, and none is kept open.
 ///
 /// # Errors
-/// As [`list`] and [`DataFile::open`].
+/// As [`list`] and [`DataFile::open`], or if the database or its table cannot be reached.
 pub fn open(location: &str, options: &Options) -> Result<Arc<dyn Source>> {
     #[cfg(feature = "csv")]
     if location == "-" {
         return Ok(Arc::new(crate::csv::CsvFile::stdin(&options.csv)?));
+    }
+    match location.split_once("://").map(|(scheme, _)| scheme) {
+        #[cfg(feature = "sqlite")]
+        Some("sqlite") => {
+            let table = crate::database::SqliteTable::open(location, &options.database)?;
+            return Ok(Arc::new(table));
+        }
+        // The rest may hold a password.
+        Some(scheme) if !scheme.contains(['/', '@']) => {
+            let cause = "this kind of location cannot be read; name a file, a glob, a folder, \
+                         sqlite://FILE?table=NAME or postgres://HOST/DATABASE?table=NAME";
+            return Err(Error::input(format!("{scheme}://"), cause));
+        }
+        _ => {}
     }
     let files = list(location)?;
     // Collected in order first, so that it is always the first broken file that is reported.

@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod backends;
+mod databases;
 mod dice;
 mod exact;
 mod expression;
@@ -41,6 +42,7 @@ fn settings(dice: &mut Dice) -> [Options; 2] {
     engine.thresholds = dice.pick(&[engine.thresholds, Thresholds::TINY, Thresholds::TINY]);
     engine.unordered = dice.one_in(4);
     strained.source.csv.split_bytes = dice.pick(&[13, 200, 3000]);
+    strained.source.database.split_rows = strained.source.csv.split_bytes / 4;
     [plain, strained]
 }
 
@@ -123,4 +125,9 @@ fn csv_agrees_with_the_reference() {
 #[test]
 fn parquet_agrees_with_the_reference() {
     check(&backends::Parquet);
+}
+
+#[test]
+fn sqlite_agrees_with_the_reference() {
+    check(&databases::Sqlite);
 }
