@@ -54,6 +54,13 @@ impl Civil {
             - EPOCH_FROM_MARCH
     }
 
+    /// As [`Civil::days`], if the calendar has this day.
+    pub(crate) fn checked_days(self) -> Option<i64> {
+        let exists =
+            (1..=12).contains(&self.month) && (1..=self.month_length()).contains(&self.day);
+        exists.then(|| self.days())
+    }
+
     /// The last day of the month.
     pub(crate) fn month_length(self) -> i64 {
         match self.month {

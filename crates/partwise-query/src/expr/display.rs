@@ -55,6 +55,10 @@ impl Expr {
                     (-0x80, _) => "TINYINT".into(),
                     (-0x8000, _) => "SMALLINT".into(),
                     (-0x8000_0000, _) => "INTEGER".into(),
+                    (0, 0xff) => "UTINYINT".into(),
+                    (0, 0xffff) => "USMALLINT".into(),
+                    (0, 0xffff_ffff) => "UINTEGER".into(),
+                    (0, _) => "UBIGINT".into(),
                     _ => format!("DECIMAL({}, {})", high.ilog10() + 1, self.ty.scale()),
                 };
                 format!("{}CAST({all} AS {ty})", if *or_null { "TRY_" } else { "" })
@@ -80,6 +84,11 @@ impl Expr {
             Op::Text(function) => call(function),
             Op::Time(TimeFunction::Part(part)) => call(part),
             Op::Time(TimeFunction::Format(format)) => format!("strftime({all}, {})", quote(format)),
+            Op::Time(TimeFunction::Parse { format, or_null }) => {
+                let prefix = if *or_null { "try_" } else { "" };
+                format!("{prefix}strptime({all}, {})", quote(format))
+            }
+            Op::Time(function @ TimeFunction::MakeDate) => call(function),
             Op::Time(TimeFunction::Bucket { width, origin }) => {
                 let origin = literal(&Value::Int((*origin).into()), Type::Timestamp);
                 format!("time_bucket(INTERVAL '{}', {all}, {origin})", words(*width))

@@ -29,6 +29,18 @@ pub(super) fn apply(function: Math, call: &Call) -> Result<Column> {
         Math::Ln => each_float(call, cells, f64::ln),
         Math::Log2 => each_float(call, cells, f64::log2),
         Math::Log10 => each_float(call, cells, f64::log10),
+        Math::Sin => each_float(call, cells, f64::sin),
+        Math::Cos => each_float(call, cells, f64::cos),
+        Math::Tan => each_float(call, cells, f64::tan),
+        Math::Asin => each_float(call, cells, f64::asin),
+        Math::Acos => each_float(call, cells, f64::acos),
+        Math::Atan => each_float(call, cells, f64::atan),
+        Math::Radians => each_float(call, cells, f64::to_radians),
+        Math::Degrees => each_float(call, cells, f64::to_degrees),
+        Math::Atan2 => {
+            let across = call.floats(1).expect("both arguments are floats");
+            Column::Float(call.array(zip(cells, across, call.rows, f64::atan2)))
+        }
         Math::Pow => match call.floats(1).expect("the exponent is a float") {
             Side::All(2.0) => each_float(call, cells, |cell| cell * cell),
             exponents => Column::Float(call.array(zip(cells, exponents, call.rows, f64::powf))),
@@ -46,6 +58,7 @@ pub(super) fn apply(function: Math, call: &Call) -> Result<Column> {
 pub(super) fn round(rounding: Rounding, digits: i8, call: &Call) -> Result<Column> {
     if let Some(cells) = call.floats(0) {
         return Ok(match rounding {
+            Rounding::Round if digits > 0 => round_to_places(call, cells, digits.unsigned_abs()),
             Rounding::Round => round_floats(call, cells, digits, f64::round),
             Rounding::Floor => round_floats(call, cells, digits, f64::floor),
             Rounding::Ceil => round_floats(call, cells, digits, f64::ceil),
@@ -64,6 +77,26 @@ pub(super) fn round(rounding: Rounding, digits: i8, call: &Call) -> Result<Colum
             Rounding::Trunc => cell / divisor,
         };
         kept.checked_mul(zeros?)
+    })
+}
+
+/// Goes by the float's true value: the one nearest to 2.675 is a little less, and gives 2.67.
+fn round_to_places(call: &Call, cells: Side<f64>, places: u8) -> Column {
+    const ALL_WHOLE: f64 = (1_u64 << 53) as f64;
+    let factor = float_power_of_ten(places);
+    each_float(call, cells, |cell| {
+        let scaled = cell.abs() * factor;
+        let is_false_half = scaled.fract() == 0.5 && cell.abs().mul_add(factor, -scaled) < 0.0;
+        let whole = if is_false_half {
+            scaled.floor()
+        } else {
+            scaled.round()
+        };
+        if scaled < ALL_WHOLE {
+            (whole / factor).copysign(cell)
+        } else {
+            cell
+        }
     })
 }
 

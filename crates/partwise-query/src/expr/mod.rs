@@ -12,6 +12,7 @@ mod math;
 mod op;
 mod strings;
 mod time;
+mod time_format;
 
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +21,7 @@ pub(crate) use display::identifier;
 pub use op::{
     Arithmetic, Comparison, DatePart, Interval, Math, Op, Rounding, TextFunction, TimeFunction,
 };
-pub(crate) use time::format_items;
+pub(crate) use time_format::{printing_items, reading_items};
 
 use crate::{Type, Value};
 

@@ -169,6 +169,24 @@ pub enum Math {
     Isinf,
     /// Whether it is neither.
     Isfinite,
+    /// The sine, of radians.
+    Sin,
+    /// The cosine.
+    Cos,
+    /// The tangent.
+    Tan,
+    /// The inverse sine.
+    Asin,
+    /// The inverse cosine.
+    Acos,
+    /// The inverse tangent.
+    Atan,
+    /// The angle of the point `(second, first)`.
+    Atan2,
+    /// Degrees as radians.
+    Radians,
+    /// Radians as degrees.
+    Degrees,
 }
 
 /// Functions of text. Positions and lengths count characters, from 1.
@@ -208,9 +226,13 @@ pub enum TextFunction {
     StartsWith,
     /// `ends_with(text, part)`.
     EndsWith,
+    /// `lpad(text, length, filler)`.
+    Lpad,
+    /// `rpad(text, length, filler)`.
+    Rpad,
 }
 
-/// Functions whose first argument is a date or timestamp.
+/// Functions whose first argument is a date or timestamp, and those that make one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TimeFunction {
     /// One part, as a number.
@@ -228,6 +250,15 @@ pub enum TimeFunction {
     Difference(Interval),
     /// Text in this `strftime` format.
     Format(String),
+    /// The timestamp that text spells.
+    Parse {
+        /// In the notation of `strftime`.
+        format: String,
+        /// Whether other text gives NULL instead of an error.
+        or_null: bool,
+    },
+    /// The date of a year, a month and a day.
+    MakeDate,
 }
 
 /// A length of time. Months differ in length, so they are counted apart.

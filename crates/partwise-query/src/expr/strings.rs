@@ -7,6 +7,9 @@ use super::call::Call;
 use super::like::Pattern;
 use crate::{Column, Result};
 
+/// Each row of a batch may grow to this many characters.
+const LONGEST_PADDED: i128 = 10_000;
+
 pub(super) fn apply(function: TextFunction, call: &Call) -> Result<Column> {
     let text = |row| call.text(0, row);
     let second = |row| call.text(1, row);
@@ -14,6 +17,7 @@ pub(super) fn apply(function: TextFunction, call: &Call) -> Result<Column> {
     let given = |argument| argument < call.arguments.len();
     Ok(match function {
         Like => return like(call),
+        Lpad | Rpad => return pad(function == Lpad, call),
         Length => Column::Int(call.checked(|row| Some(length(text(row)) as i64))?),
         Strpos => Column::Int(call.checked(|row| {
             let found = text(row).find(second(row));
@@ -123,6 +127,29 @@ fn upper(character: char) -> char {
         _ if character == 'ß' => 'ẞ',
         _ => character,
     }
+}
+
+fn pad(before: bool, call: &Call) -> Result<Column> {
+    let missing = |row| call.exact(1, row) - length(call.text(0, row));
+    for row in (0..call.rows).filter(|row| call.is_valid(*row) && missing(*row) > 0) {
+        if call.text(2, row).is_empty() {
+            return Err(call.fail(row, "has nothing to fill with"));
+        } else if call.exact(1, row) > LONGEST_PADDED {
+            return Err(call.fail(row, &format!("is over {LONGEST_PADDED} characters long")));
+        }
+    }
+    Ok(call.write(|row, out| {
+        let kept = characters(call.text(0, row), 0, call.exact(1, row)).chars();
+        let filler = call
+            .text(2, row)
+            .chars()
+            .cycle()
+            .take(missing(row).max(0) as usize);
+        match before {
+            true => out.extend(filler.chain(kept)),
+            false => out.extend(kept.chain(filler)),
+        }
+    }))
 }
 
 fn like(call: &Call) -> Result<Column> {

@@ -1,13 +1,14 @@
 //! Functions of dates and timestamps, all in UTC.
 
-use chrono::format::{Item, StrftimeItems};
-
 use super::call::Call;
-use super::{DatePart, Interval, TimeFunction};
+use super::{DatePart, Interval, TimeFunction, time_format};
 use crate::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
-use crate::{Column, Error, Result, Type};
+use crate::{Column, Result, Type};
 
 pub(super) fn apply(function: &TimeFunction, call: &Call) -> Result<Column> {
+    if let TimeFunction::Parse { format, or_null } = function {
+        return time_format::read(format, *or_null, call);
+    }
     let time = micros(call, 0);
     let cells = match function {
         TimeFunction::Part(DatePart::Epoch) => {
@@ -50,17 +51,19 @@ pub(super) fn apply(function: &TimeFunction, call: &Call) -> Result<Column> {
             };
             call.checked(|row| number(end(row)?).checked_sub(number(time(row)?)))
         }
-        TimeFunction::Format(format) => {
-            let items = format_items(format).map_err(Error::Value)?;
-            let moment = |row| chrono::DateTime::from_timestamp_micros(time(row)?);
-            if let Some(row) = (0..call.rows).find(|r| call.is_valid(*r) && moment(*r).is_none()) {
-                return Err(call.fail(row, "is out of range"));
-            }
-            return Ok(call.write(|row, out| {
-                let moment = moment(row).expect("checked above");
-                let written = moment.format_with_items(items.iter()).write_to(out);
-                written.expect("the format was checked");
-            }));
+        TimeFunction::Format(format) => return time_format::print(format, time, call),
+        TimeFunction::Parse { .. } => unreachable!("read above"),
+        TimeFunction::MakeDate => {
+            let [years, months, days] = [0, 1, 2].map(|argument| call.integers(argument));
+            call.checked(|row| {
+                let year = i32::try_from(years.get(row)).ok()?.into();
+                Civil {
+                    year,
+                    month: months.get(row),
+                    day: days.get(row),
+                }
+                .checked_days()
+            })
         }
     };
     Ok(Column::Int(cells?))
@@ -138,32 +141,4 @@ fn part(part: DatePart, time: i64) -> i64 {
         DatePart::Microsecond => of_day % minute,
         DatePart::Epoch => unreachable!("the epoch is a float"),
     }
-}
-
-/// A `strftime` format in DuckDB's spelling, ready for use, or what is wrong with it.
-pub(crate) fn format_items(format: &str) -> Result<Vec<Item<'static>>, String> {
-    let mut respelt = String::new();
-    let mut characters = format.chars();
-    while let Some(character) = characters.next() {
-        if character != '%' {
-            respelt.push(character);
-            continue;
-        }
-        let mut code: String = characters.next().into_iter().collect();
-        if code == "-" {
-            code.extend(characters.next());
-        }
-        respelt.push('%');
-        respelt.push_str(match code.as_str() {
-            "f" => "6f",
-            "g" => "3f",
-            "x" => "F",
-            "c" => "F %T",
-            "-d" | "-m" | "-y" | "-H" | "-I" | "-M" | "-S" | "-j" => &code,
-            _ if code.len() == 1 && "%AaBbdGHIjMmpSTUuVWwXYy".contains(&code) => &code,
-            _ => return Err(format!("strftime does not know %{code}")),
-        });
-    }
-    let items = StrftimeItems::new(&respelt).parse_to_owned();
-    Ok(items.expect("only known codes remain"))
 }

@@ -18,8 +18,8 @@ pub(super) enum Fault {
         message: String,
         /// Empty until some enclosing part of the query knows it.
         place: Span,
-        /// The columns behind text that stood where another type was needed.
-        text_columns: Vec<usize>,
+        /// For a fault of types that is yet to be explained, the columns behind its text.
+        text_columns: Option<Vec<usize>>,
     },
     Other(Error),
 }
@@ -29,7 +29,7 @@ impl From<String> for Fault {
         Self::Query {
             message,
             place: Span::empty(),
-            text_columns: Vec::new(),
+            text_columns: None,
         }
     }
 }
@@ -60,8 +60,18 @@ impl Fault {
         Self::Query {
             message,
             place: Span::empty(),
-            text_columns: texts.flat_map(Expr::columns).collect(),
+            text_columns: Some(texts.flat_map(Expr::columns).collect()),
         }
+    }
+
+    pub(super) fn is_of_types(&self) -> bool {
+        matches!(
+            self,
+            Self::Query {
+                text_columns: Some(_),
+                ..
+            }
+        )
     }
 
     /// Gives the fault a place, unless it has one.

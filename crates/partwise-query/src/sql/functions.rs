@@ -100,7 +100,16 @@ const PLAIN: &[Plain] = {
         Plain(&["exp"], Op::Math(Exp), &[F], 1, Type::Float),
         Plain(&["ln"], Op::Math(Ln), &[F], 1, Type::Float),
         Plain(&["log2"], Op::Math(Log2), &[F], 1, Type::Float),
-        Plain(&["log10", "log"], Op::Math(Log10), &[F], 1, Type::Float),
+        Plain(&["log10"], Op::Math(Log10), &[F], 1, Type::Float),
+        Plain(&["sin"], Op::Math(Sin), &[F], 1, Type::Float),
+        Plain(&["cos"], Op::Math(Cos), &[F], 1, Type::Float),
+        Plain(&["tan"], Op::Math(Tan), &[F], 1, Type::Float),
+        Plain(&["asin"], Op::Math(Asin), &[F], 1, Type::Float),
+        Plain(&["acos"], Op::Math(Acos), &[F], 1, Type::Float),
+        Plain(&["atan"], Op::Math(Atan), &[F], 1, Type::Float),
+        Plain(&["radians"], Op::Math(Radians), &[F], 1, Type::Float),
+        Plain(&["degrees"], Op::Math(Degrees), &[F], 1, Type::Float),
+        Plain(&["atan2"], Op::Math(Atan2), &[F, F], 2, Type::Float),
         Plain(&["isnan"], Op::Math(Isnan), &[F], 1, Type::Bool),
         Plain(&["isinf"], Op::Math(Isinf), &[F], 1, Type::Bool),
         Plain(&["isfinite"], Op::Math(Isfinite), &[F], 1, Type::Bool),
@@ -125,6 +134,8 @@ const PLAIN: &[Plain] = {
         ),
         Plain(&["left"], Op::Text(Left), &[T, I], 2, Type::Text),
         Plain(&["right"], Op::Text(Right), &[T, I], 2, Type::Text),
+        Plain(&["lpad"], Op::Text(Lpad), &[T, I, T], 3, Type::Text),
+        Plain(&["rpad"], Op::Text(Rpad), &[T, I, T], 3, Type::Text),
         Plain(&["replace"], Op::Text(Replace), &[T, T, T], 3, Type::Text),
         Plain(
             &["split_part"],
@@ -168,6 +179,9 @@ const SPECIAL: &[(&str, usize, usize)] = &[
     ("nullif", 2, 2),
     ("if", 3, 3),
     ("concat", 1, usize::MAX),
+    ("concat_ws", 2, usize::MAX),
+    ("log", 1, 2),
+    ("pi", 0, 0),
 ];
 
 pub(super) fn check_count(name: &str, given: usize, least: usize, most: usize) -> Bind<()> {
@@ -216,6 +230,12 @@ impl Scope<'_, '_> {
                         "{name} is not supported, as it depends on row order; use min or arg_min"
                     )
                 }
+                "string_agg" | "group_concat" | "list" | "array_agg" => {
+                    format!("{name} is not supported, as it depends on row order; group by the value, or use approx_top_k")
+                }
+                _ if name.starts_with("regexp") => {
+                    "regular expressions are not supported; use LIKE or split_part".into()
+                }
                 _ => unknown("function", name, known),
             }
             .into());
@@ -251,18 +271,12 @@ impl Scope<'_, '_> {
             "coalesce" | "ifnull" => return among_all(Op::Coalesce, arguments),
             "greatest" => return among_all(Op::Greatest, arguments),
             "least" => return among_all(Op::Least, arguments),
-            "concat" => {
-                let or_empty = |part| {
-                    among_all(
-                        Op::Coalesce,
-                        vec![typing::cast(part, Type::Text)?, literal::string("")],
-                    )
-                };
-                let parts = arguments
-                    .into_iter()
-                    .map(or_empty)
-                    .collect::<Bind<Vec<_>>>()?;
-                return Ok(node(Op::Text(TextFunction::Concat), parts, Type::Text));
+            "concat" => return concat(arguments),
+            "pi" => {
+                return Ok(Expr::literal(
+                    Value::Float(std::f64::consts::PI),
+                    Type::Float,
+                ));
             }
             _ => {}
         }
@@ -273,6 +287,27 @@ impl Scope<'_, '_> {
                 let ty = number.ty;
                 Ok(node(Op::Math(Math::Abs), [number], ty))
             }
+            "concat_ws" => {
+                // The separator goes before each part, and the first one is cut off again.
+                let separator = typing::expect(first, Kind::Text, name)?;
+                let mut parts = Vec::new();
+                for part in arguments {
+                    let pair = [
+                        self.binder.copy(&separator)?,
+                        typing::cast(part, Type::Text)?,
+                    ];
+                    parts.push(node(Op::Text(TextFunction::Concat), pair, Type::Text));
+                }
+                let skipped = plain("length", vec![separator])?;
+                let start = typing::arithmetic(Arithmetic::Add, skipped, literal::integer(1))?;
+                plain("substr", vec![concat(parts)?, start])
+            }
+            "log" if arguments.is_empty() => plain("log10", vec![first]),
+            "log" => typing::arithmetic(
+                Arithmetic::Divide,
+                plain("log10", arguments)?,
+                plain("log10", vec![first])?,
+            ),
             "mod" => typing::arithmetic(Arithmetic::Remainder, first, arguments.remove(0)),
             "nullif" => {
                 let equal = typing::compare(
@@ -301,6 +336,16 @@ impl Scope<'_, '_> {
             }
         }
     }
+}
+
+/// `parts` as one text, to which NULL adds nothing.
+fn concat(parts: Vec<Expr>) -> Bind<Expr> {
+    let or_empty = |part| {
+        let choices = [typing::cast(part, Type::Text)?, literal::string("")];
+        Ok(node(Op::Coalesce, choices, Type::Text))
+    };
+    let parts = parts.into_iter().map(or_empty).collect::<Bind<Vec<_>>>()?;
+    Ok(node(Op::Text(TextFunction::Concat), parts, Type::Text))
 }
 
 /// A parameter that must be a constant integer within `range`.

@@ -56,12 +56,11 @@ impl<'a> Scope<'a, '_> {
             opt_alias,
         } = options;
         let place = wildcard_token.0.span;
-        if opt_ilike.is_some()
-            || opt_except.is_some()
-            || opt_rename.is_some()
-            || opt_alias.is_some()
-        {
-            return Err(Fault::new("* supports only EXCLUDE and REPLACE", place));
+        if opt_ilike.is_some() || opt_except.is_some() || opt_alias.is_some() {
+            return Err(Fault::new(
+                "* supports only EXCLUDE, REPLACE and RENAME",
+                place,
+            ));
         }
         let mut items: Vec<_> = self.all_columns(place)?.into_iter().map(Some).collect();
         let position = |name: &ast::Ident| {
@@ -75,6 +74,16 @@ impl<'a> Scope<'a, '_> {
                 as_keyword: _,
             } = &**replaced;
             items[position(column_name)?] = Some(written(expr, Some(column_name)));
+        }
+        let renamed = match opt_rename {
+            None => &[],
+            Some(ast::RenameSelectItem::Single(one)) => std::slice::from_ref(one),
+            Some(ast::RenameSelectItem::Multiple(several)) => &several[..],
+        };
+        for ast::IdentWithAlias { ident, alias } in renamed {
+            if let Some(item) = &mut items[position(ident)?] {
+                item.alias = Some(&alias.value);
+            }
         }
         let excluded = match opt_exclude {
             None => &[],

@@ -2,7 +2,7 @@
 
 use sqlparser::ast;
 
-use super::fault::{Bind, unknown};
+use super::fault::{Bind, Fault, unknown};
 use super::typing::{self, MAX_SCALE};
 use crate::expr::{Expr, Op};
 use crate::{Type, Value, text};
@@ -65,38 +65,43 @@ pub(super) fn number(digits: &str) -> Bind<Expr> {
     };
     let read = |ty| Some(Expr::literal(text::parse(digits, ty)?, ty));
     let number = exact.into_iter().chain([Type::Float]).find_map(read);
-    Ok(number.ok_or_else(|| format!("cannot read {digits:?} as a number"))?)
+    number.ok_or_else(|| Fault::of_types(format!("cannot read {digits:?} as a number"), []))
 }
 
-/// Type names, their types, and for narrow integers their bits.
-const TYPES: &[(&[&str], Type, Option<u32>)] = &[
+/// The least and the greatest value of a narrow type.
+type Range = Option<(i128, i128)>;
+
+const fn signed(bits: u32) -> Range {
+    Some((-1 << (bits - 1), (1 << (bits - 1)) - 1))
+}
+
+const fn unsigned(bits: u32) -> Range {
+    Some((0, (1 << bits) - 1))
+}
+
+/// Type names and what they mean.
+const TYPES: &[(&[&str], Type, Range)] = &[
     (&["boolean", "bool"], Type::Bool, None),
-    (&["tinyint"], Type::Int, Some(8)),
-    (&["smallint", "int2", "int16"], Type::Int, Some(16)),
-    (&["integer", "int", "int4", "int32"], Type::Int, Some(32)),
+    (&["tinyint"], Type::Int, signed(8)),
+    (&["smallint", "int2", "int16"], Type::Int, signed(16)),
+    (&["integer", "int", "int4", "int32"], Type::Int, signed(32)),
     (&["bigint", "int8", "int64", "long"], Type::Int, None),
     (&["hugeint", "int128"], Type::Decimal(0), None),
-    (
-        &[
-            "double",
-            "double precision",
-            "float",
-            "float4",
-            "float8",
-            "real",
-        ],
-        Type::Float,
-        None,
-    ),
-    (&["varchar", "text", "string", "char"], Type::Text, None),
+    (&["utinyint"], Type::Int, unsigned(8)),
+    (&["usmallint"], Type::Int, unsigned(16)),
+    (&["uinteger"], Type::Int, unsigned(32)),
+    (&["ubigint"], Type::Decimal(0), unsigned(64)),
+    (&["double", "double precision", "float8"], Type::Float, None),
+    (&["float", "float4", "real"], Type::Float, None),
+    (&["varchar", "text", "string"], Type::Text, None),
     (&["date"], Type::Date, None),
     (
-        &["timestamp", "datetime", "timestamptz"],
+        &["timestamp", "datetime", "timestamp without time zone"],
         Type::Timestamp,
         None,
     ),
     (
-        &["timestamp with time zone", "timestamp without time zone"],
+        &["timestamptz", "timestamp with time zone"],
         Type::Timestamp,
         None,
     ),
@@ -116,8 +121,8 @@ pub(super) fn cast(expr: Expr, written: &ast::DataType, or_null: bool) -> Bind<E
     })
 }
 
-fn type_and_range(written: &ast::DataType) -> Bind<(Type, Option<(i128, i128)>)> {
-    use ast::DataType::{Array, Dec, Decimal, Numeric, Varchar};
+fn type_and_range(written: &ast::DataType) -> Bind<(Type, Range)> {
+    use ast::DataType::{Array, Char, Character, CharacterVarying, Dec, Decimal, Numeric, Varchar};
     let name = match written {
         Decimal(size) | Numeric(size) | Dec(size) => {
             let (precision, scale) = match *size {
@@ -137,7 +142,7 @@ fn type_and_range(written: &ast::DataType) -> Bind<(Type, Option<(i128, i128)>)>
             return Ok((Type::Decimal(scale as u8), Some((-high, high))));
         }
         // As in DuckDB, a length does not cut the text.
-        Varchar(_) => return Ok((Type::Text, None)),
+        Varchar(_) | Char(_) | Character(_) | CharacterVarying(_) => return Ok((Type::Text, None)),
         Array(_) => return Err("lists are not supported".into()),
         other => other.to_string().to_lowercase(),
     };
@@ -145,13 +150,22 @@ fn type_and_range(written: &ast::DataType) -> Bind<(Type, Option<(i128, i128)>)>
         .iter()
         .find(|(names, ..)| names.contains(&name.as_str()))
     {
-        Some((_, ty, bits)) => Ok((
-            *ty,
-            bits.map(|bits| (-1 << (bits - 1), (1 << (bits - 1)) - 1)),
-        )),
+        Some((_, ty, range)) => Ok((*ty, *range)),
         None => {
             let known = TYPES.iter().map(|(names, ..)| names[0]).chain(["decimal"]);
             Err(unknown("type", &name, known).into())
         }
     }
+}
+
+/// A type as the name of a column spells it.
+pub(super) fn type_name(written: &ast::DataType) -> String {
+    let name = written.to_string().to_lowercase();
+    let known = TYPES
+        .iter()
+        .find(|(names, ..)| names.contains(&name.as_str()));
+    known
+        .map_or(name.as_str(), |(names, ..)| names[0])
+        .to_uppercase()
+        .replace(',', ", ")
 }

@@ -5,6 +5,7 @@ mod bounds;
 mod fault;
 mod from;
 mod functions;
+mod interval;
 mod list;
 mod literal;
 mod names;
@@ -100,6 +101,8 @@ struct Binder<'a> {
     named: Vec<(String, Relation)>,
     /// A subquery runs once, however often an alias repeats it.
     answers: HashMap<*const ast::Query, Rc<subquery::Answer>>,
+    /// The input's columns whose types may be the cause of the fault at hand.
+    doubted: Vec<usize>,
     /// How many expressions enclose the one being checked.
     depth: usize,
     terms: usize,
@@ -113,6 +116,7 @@ impl<'a> Binder<'a> {
             options,
             named: Vec::new(),
             answers: HashMap::new(),
+            doubted: Vec::new(),
             depth: 0,
             terms: 0,
         }

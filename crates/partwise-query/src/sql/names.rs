@@ -39,7 +39,11 @@ pub(super) fn of(expr: &ast::Expr) -> String {
             data_type,
             ..
         } => {
-            format!("CAST({} AS {data_type})", of(expr))
+            format!(
+                "CAST({} AS {})",
+                of(expr),
+                super::literal::type_name(data_type)
+            )
         }
         ast::Expr::Floor { expr, .. } => format!("floor({})", of(expr)),
         ast::Expr::Ceil { expr, .. } => format!("ceil({})", of(expr)),

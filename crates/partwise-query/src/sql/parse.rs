@@ -36,7 +36,8 @@ impl Text {
 
     /// The first place from `after` on of the first word of `words`, or else `after`.
     pub(super) fn find(&self, words: &str, after: Span) -> Span {
-        let Token::Word(word) = Token::make_keyword(words.split(' ').next().unwrap_or(words))
+        let Token::Word(word) =
+            Token::make_keyword(words.split([' ', ',']).next().unwrap_or(words))
         else {
             return after;
         };
@@ -135,7 +136,34 @@ fn tokenize(sql: &str) -> Bind<Vec<TokenWithSpan>> {
         }
         tokens.push(next);
     }
-    Ok(tokens)
+    Ok(spelt_out(&tokens))
+}
+
+/// `tokens` with the words that DuckDB lets one leave out, and that the parser needs.
+fn spelt_out(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
+    let is = |token: Option<&TokenWithSpan>, spelling: &str| match token.map(|it| &it.token) {
+        Some(Token::Word(word)) => {
+            word.quote_style.is_none() && word.value.eq_ignore_ascii_case(spelling)
+        }
+        Some(Token::LParen) => spelling == "(",
+        Some(Token::RParen) => spelling == ")",
+        _ => false,
+    };
+    let mut all = Vec::with_capacity(tokens.len());
+    for (at, token) in tokens.iter().enumerate() {
+        let near = |offset| tokens.get(at.checked_add_signed(offset)?);
+        let keyword = |word| TokenWithSpan::new(Token::make_keyword(word), token.span);
+        if is(near(0), "ISNULL") && !is(near(-1), "AS") && !is(near(1), "(") {
+            all.extend(["IS", "NULL"].map(keyword));
+            continue;
+        }
+        all.push(token.clone());
+        if is(near(0), "(") && is(near(-1), "FILTER") && is(near(-2), ")") && !is(near(1), "WHERE")
+        {
+            all.push(keyword("WHERE"));
+        }
+    }
+    all
 }
 
 pub(super) fn too_deep() -> Fault {
@@ -177,6 +205,7 @@ impl Dialect for Spelling {
     supports!(
         allow_extract_single_quotes,
         allow_extract_custom,
+        supports_bitwise_shift_operators,
         supports_cte_materialization,
         supports_comma_separated_trim,
         supports_filter_during_aggregation,
@@ -188,12 +217,18 @@ impl Dialect for Spelling {
         supports_numeric_literal_underscores,
         supports_order_by_all,
         supports_select_wildcard_exclude,
+        supports_select_wildcard_rename,
         supports_select_wildcard_replace,
         supports_trailing_commas
     );
 
     fn dialect(&self) -> TypeId {
         TypeId::of::<DuckDbDialect>()
+    }
+
+    // Without `AS`, a quoted word after a value is more likely a forgotten comma or operator.
+    fn supports_string_literal_column_alias(&self, explicit: bool) -> bool {
+        explicit
     }
 
     fn is_identifier_start(&self, character: char) -> bool {

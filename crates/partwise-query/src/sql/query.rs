@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use sqlparser::ast;
+use sqlparser::tokenizer::Span;
 
 use super::Binder;
 use super::fault::{Bind, Fault, query_start, start};
@@ -172,13 +173,14 @@ impl Binder<'_> {
                 )
             }
             ast::SetExpr::SetOperation { op, .. } => {
-                let problem = format!(
-                    "{op} is not supported; to read several files as one table, \
-                     use a glob or give them the same table name"
-                );
-                let place = self
-                    .text
-                    .find(&op.to_string(), sqlparser::tokenizer::Span::empty());
+                let remedy = match op {
+                    ast::SetOperator::Union => {
+                        "a glob, or one table name given twice, reads several files"
+                    }
+                    _ => "use IN or NOT IN with a subquery",
+                };
+                let problem = format!("{op} is not supported; {remedy}");
+                let place = self.text.find(&op.to_string(), Span::empty());
                 Err(Fault::new(problem, place))
             }
             ast::SetExpr::Values(_) => Err("VALUES is not supported".into()),
@@ -212,7 +214,8 @@ impl Binder<'_> {
         }) = fetch
         {
             if *with_ties || *percent || plan.limit.is_some() {
-                return Err("FETCH takes a plain count, and stands in place of LIMIT".into());
+                let problem = "FETCH takes a plain count, and stands in place of LIMIT";
+                return Err(Fault::new(problem, self.text.find("FETCH", Span::empty())));
             }
             plan.limit = Some(self.row_count(quantity.as_ref())?.unwrap_or(1));
         }

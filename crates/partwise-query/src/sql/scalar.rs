@@ -3,9 +3,10 @@
 use sqlparser::ast::{self, BinaryOperator as Operator};
 
 use super::fault::{Bind, Fault, start};
+use super::interval::is_interval;
 use super::scope::{Clause, Scope};
 use super::typing::{self, Kind, node, not};
-use super::{functions, literal, time};
+use super::{functions, literal};
 use crate::expr::{Arithmetic, Comparison, Expr, Op, TextFunction};
 use crate::{Type, Value};
 
@@ -32,6 +33,18 @@ pub(super) fn chain<'q>(mut written: &'q ast::Expr, operator: &Operator) -> Vec<
 
 fn negate_if(negated: bool, expr: Expr) -> Expr {
     if negated { not(expr) } else { expr }
+}
+
+fn comparison(operator: &Operator) -> Option<Comparison> {
+    Some(match operator {
+        Operator::Eq => Comparison::Equal,
+        Operator::NotEq => Comparison::NotEqual,
+        Operator::Lt => Comparison::Less,
+        Operator::LtEq => Comparison::LessOrEqual,
+        Operator::Gt => Comparison::Greater,
+        Operator::GtEq => Comparison::GreaterOrEqual,
+        _ => return None,
+    })
 }
 
 fn not_distinct(left: Expr, right: Expr) -> Bind<Expr> {
@@ -244,13 +257,25 @@ impl Scope<'_, '_> {
         clause: Clause,
     ) -> Bind<Expr> {
         match op {
-            Operator::Plus | Operator::Minus if time::is_interval(right) => {
+            Operator::Plus | Operator::Minus if is_interval(right) => {
                 return self.shift(left, right, *op == Operator::Minus, clause);
             }
-            Operator::Plus if time::is_interval(left) => {
+            Operator::Plus if is_interval(left) => {
                 return self.shift(right, left, false, clause);
             }
             _ => {}
+        }
+        match comparison(op) {
+            Some(how) if is_interval(right) => {
+                return self.compare_elapsed(how, left, right, clause);
+            }
+            Some(how) if is_interval(left) => {
+                return self.compare_elapsed(how.mirrored(), right, left, clause);
+            }
+            Some(how) => {
+                return typing::compare(how, self.bind(left, clause)?, self.bind(right, clause)?);
+            }
+            None => {}
         }
         let (left, right) = (self.bind(left, clause)?, self.bind(right, clause)?);
         match op {
@@ -260,12 +285,6 @@ impl Scope<'_, '_> {
             Operator::Divide => typing::arithmetic(Arithmetic::Divide, left, right),
             Operator::DuckIntegerDivide => typing::arithmetic(Arithmetic::Quotient, left, right),
             Operator::Modulo => typing::arithmetic(Arithmetic::Remainder, left, right),
-            Operator::Eq => typing::compare(Comparison::Equal, left, right),
-            Operator::NotEq => typing::compare(Comparison::NotEqual, left, right),
-            Operator::Lt => typing::compare(Comparison::Less, left, right),
-            Operator::LtEq => typing::compare(Comparison::LessOrEqual, left, right),
-            Operator::Gt => typing::compare(Comparison::Greater, left, right),
-            Operator::GtEq => typing::compare(Comparison::GreaterOrEqual, left, right),
             Operator::BitwiseXor => functions::plain("pow", vec![left, right]),
             Operator::StringConcat => {
                 let parts = [
@@ -382,9 +401,13 @@ impl Scope<'_, '_> {
 fn refusal(written: &ast::Expr) -> &'static str {
     use ast::Expr::*;
     match written {
-        Interval(_) => "an interval is supported only after a time and + or -, and in time_bucket",
+        Interval(_) => {
+            "an interval can only move a time, compare with end - start, or size a time_bucket"
+        }
         Rollup(_) | Cube(_) | GroupingSets(_) => "ROLLUP, CUBE and GROUPING SETS are not supported",
-        Tuple(_) => "a row of several values is not supported here",
+        Tuple(_) => {
+            "a row of several values is not supported; use AND, or SELECT DISTINCT a, b in a subquery"
+        }
         Array(_) | CompoundFieldAccess { .. } | Struct { .. } => {
             "lists and structs are not supported"
         }

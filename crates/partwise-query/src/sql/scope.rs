@@ -145,12 +145,18 @@ impl<'a, 'b> Scope<'a, 'b> {
         written: &ast::Expr,
         check: impl FnOnce(&mut Self) -> Bind<T>,
     ) -> Bind<T> {
+        let earlier = self.mentions.len();
         self.binder.depth += 1;
         let checked = match self.binder.depth > MAX_DEPTH {
             true => Err(too_deep()),
             false => self.binder.count_terms(1).and_then(|()| check(self)),
         };
         self.binder.depth -= 1;
+        if checked.as_ref().is_err_and(Fault::is_of_types) {
+            let operands = self.mentions.iter().skip(earlier);
+            let read = operands.flat_map(|(column, _)| self.table.columns[*column].1.columns());
+            self.binder.doubted = read.collect();
+        }
         checked.map_err(|fault| self.explain(fault).at(start(written)))
     }
 
@@ -163,7 +169,9 @@ impl<'a, 'b> Scope<'a, 'b> {
         } = &mut fault
         {
             let mut fields = text_columns
-                .drain(..)
+                .take()
+                .into_iter()
+                .flatten()
                 .map(|position| &self.fields[position]);
             if let Some((name, why)) =
                 fields.find_map(|f| Some((&f.name, f.text_because.as_ref()?)))

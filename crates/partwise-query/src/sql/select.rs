@@ -6,10 +6,12 @@ use sqlparser::tokenizer::Span;
 use super::fault::{Bind, Fault, start};
 use super::from::Table;
 use super::query::{Relation, make_names_unique};
+use super::scalar::unbracketed;
 use super::scope::{Clause, Form, Scope, check_readable};
 use super::{Binder, bounds, literal, same_name, typing};
 use crate::aggregate::Aggregation;
 use crate::expr::{Expr, Op, identifier};
+use crate::source::{Push, Request, Source};
 use crate::{Field, Input, Plan, Schema, SortKey, Type, Value};
 
 /// The supported clauses. No select list stands for `*`.
@@ -88,7 +90,17 @@ impl Binder<'_> {
             having: having.as_ref(),
             order,
         };
-        self.clauses(input, table, &clauses)
+        let source = match &input {
+            Input::Table(source, schema) => Some((source.clone(), schema.clone())),
+            _ => None,
+        };
+        self.clauses(input, table, &clauses).or_else(|fault| {
+            let doubted = std::mem::take(&mut self.doubted);
+            if let Some((source, schema)) = source {
+                settle(&*source, &schema, doubted)?;
+            }
+            Err(fault)
+        })
     }
 
     pub(super) fn clauses(
@@ -127,7 +139,12 @@ impl Binder<'_> {
             .map(|order| scope.order_by(order, &names, &outputs));
         let order = order.transpose()?.unwrap_or_default();
 
-        let grouped = !scope.keys.is_empty() || !scope.aggregates.is_empty() || having.is_some();
+        // `GROUP BY ()` has no key, yet asks for one group.
+        let lists_keys = matches!(clauses.group_by, Some(ast::GroupByExpr::Expressions(keys, _)) if !keys.is_empty());
+        let grouped = lists_keys
+            || !scope.keys.is_empty()
+            || !scope.aggregates.is_empty()
+            || having.is_some();
         if grouped {
             // An aggregate is no surer than the choice of the rows behind it.
             let choice = scope.approximation(filters.iter().chain(&scope.keys));
@@ -157,6 +174,33 @@ impl Binder<'_> {
             terms: 0,
         })
     }
+}
+
+/// Has `source` check the types that it guessed for `columns`, which restarts the query if one
+/// was wrong: `code = 'A7'` is no fault when a late row shows that `code` is text.
+fn settle(source: &dyn Source, schema: &Schema, mut columns: Vec<usize>) -> crate::Result<()> {
+    columns.retain(|at| {
+        schema
+            .fields
+            .get(*at)
+            .is_some_and(|field| !field.ty.is_text())
+    });
+    columns.sort_unstable();
+    columns.dedup();
+    if columns.is_empty() {
+        return Ok(());
+    }
+    let request = Request {
+        schema,
+        columns: &columns,
+        filters: &[],
+        aggregation: None,
+        push: Push::Columns,
+    };
+    source
+        .plan(&request)?
+        .iter()
+        .try_for_each(|scan| scan.settle())
 }
 
 fn split_conjunction(condition: Expr, filters: &mut Vec<Expr>) {
@@ -271,7 +315,7 @@ impl Scope<'_, '_> {
 
     /// The select item that a number in `GROUP BY` or `ORDER BY` stands for.
     fn ordinal(&self, written: &ast::Expr, clause: &str) -> Bind<Option<usize>> {
-        let count = self.items.len();
+        let (count, written) = (self.items.len(), unbracketed(written));
         let problem = match written {
             _ if literal::written_text(written).is_some() => {
                 format!("{clause} 'text' has no effect; a column's name goes in double quotes")
@@ -283,6 +327,12 @@ impl Scope<'_, '_> {
                 Ok(number) if (1..=count).contains(&number) => return Ok(Some(number - 1)),
                 _ => format!("{clause} {number} is not a selected column: use 1 to {count}"),
             },
+            ast::Expr::UnaryOp {
+                op: ast::UnaryOperator::Minus,
+                expr,
+            } if matches!(**expr, ast::Expr::Value(_)) => {
+                format!("{clause} {written} is not a selected column: use 1 to {count}")
+            }
             _ => return Ok(None),
         };
         Err(Fault::new(problem, start(written)))
@@ -350,7 +400,7 @@ impl Scope<'_, '_> {
                         .text
                         .refuse(&[(with_fill.is_some(), "WITH FILL")], start(expr))?;
                     let clause = Clause::groups("ORDER BY");
-                    let output = match expr {
+                    let output = match unbracketed(expr) {
                         ast::Expr::Identifier(ast::Ident { value, .. }) => self
                             .find_alias(value, clause)
                             .or_else(|| names.iter().position(|name| same_name(name, value))),
@@ -392,7 +442,7 @@ impl Scope<'_, '_> {
         let names = self.items.iter().map(|item| match (item.alias, item.form) {
             (Some(alias), _) => alias.to_owned(),
             (_, Form::Column(column)) => self.table.columns[column].0.clone(),
-            (_, Form::Written(written)) => match super::scalar::unbracketed(written) {
+            (_, Form::Written(written)) => match unbracketed(written) {
                 ast::Expr::Identifier(name) => column(name),
                 ast::Expr::CompoundIdentifier(parts) => column(&parts[parts.len() - 1]),
                 other => super::names::of(other),

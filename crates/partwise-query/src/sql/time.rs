@@ -1,22 +1,24 @@
-//! Intervals, and calls of the functions of dates and timestamps.
+//! Calls of the functions of dates and timestamps.
 
-use sqlparser::ast::{self, BinaryOperator as Operator};
+use sqlparser::ast;
 
 use super::fault::{Bind, unknown};
 use super::functions::check_count;
+use super::interval::is_interval;
 use super::literal::{self, integer};
-use super::scalar::unbracketed;
 use super::scope::{Clause, Scope};
 use super::typing::{self, Kind, node};
 use crate::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
-use crate::expr::{Arithmetic, DatePart, Expr, Interval, Op, TimeFunction, format_items};
-use crate::{Type, Value, text};
+use crate::expr::{
+    Arithmetic, DatePart, Expr, Interval, Op, Rounding, TimeFunction, printing_items, reading_items,
+};
+use crate::{Type, Value};
 
-const fn months(months: i64) -> Interval {
+pub(super) const fn months(months: i64) -> Interval {
     Interval { months, micros: 0 }
 }
 
-const fn micros(micros: i64) -> Interval {
+pub(super) const fn micros(micros: i64) -> Interval {
     Interval { months: 0, micros }
 }
 
@@ -86,6 +88,12 @@ const FUNCTIONS: &[(&str, usize, usize)] = &[
     ("date", 1, 1),
     ("to_timestamp", 1, 1),
     ("epoch_ms", 1, 1),
+    ("epoch_us", 1, 1),
+    ("strptime", 2, 2),
+    ("try_strptime", 2, 2),
+    ("make_date", 3, 3),
+    ("last_day", 1, 1),
+    ("date_add", 2, 2),
 ];
 
 pub(super) fn names<'a>() -> impl Iterator<Item = &'a str> {
@@ -102,72 +110,10 @@ fn part(name: &str) -> Bind<(DatePart, Option<Interval>)> {
     }
 }
 
-fn unit(name: &str) -> Bind<Interval> {
+pub(super) fn unit(name: &str) -> Bind<Interval> {
     Ok(part(name)?
         .1
         .ok_or_else(|| format!("{name} is not a unit of time, as day and month are"))?)
-}
-
-/// `total` plus `count` times `step`.
-fn add(total: Interval, step: Interval, count: i128) -> Option<Interval> {
-    let sum = |total: i64, step: i64| total.checked_add(step.checked_mul(count.try_into().ok()?)?);
-    Some(Interval {
-        months: sum(total.months, step.months)?,
-        micros: sum(total.micros, step.micros)?,
-    })
-}
-
-/// An interval such as `1 month 2.5 days`.
-fn parse_interval(written: &str) -> Option<Interval> {
-    const MILLION: i128 = 1_000_000;
-    let mut total = Interval::default();
-    let mut rest = written.trim();
-    loop {
-        let (amount, after) = rest.split_at(rest.find(char::is_alphabetic)?);
-        let (name, after) = after.split_at(
-            after
-                .find(|c: char| !c.is_alphabetic())
-                .unwrap_or(after.len()),
-        );
-        let (Value::Int(millionths), unit) =
-            (text::parse(amount, Type::Decimal(6))?, unit(name).ok()?)
-        else {
-            return None;
-        };
-        let in_months = millionths
-            .checked_mul(unit.months.into())
-            .filter(|it| it % MILLION == 0)?;
-        total = add(total, months(1), in_months / MILLION)?;
-        total = add(
-            total,
-            micros(1),
-            millionths.checked_mul(unit.micros.into())? / MILLION,
-        )?;
-        rest = after;
-        if rest.is_empty() {
-            return Some(total);
-        }
-    }
-}
-
-/// Whether `written` is an interval, or a multiple of one.
-pub(super) fn is_interval(written: &ast::Expr) -> bool {
-    let plain = |written| match unbracketed(written) {
-        ast::Expr::Cast { data_type, .. } => matches!(data_type, ast::DataType::Interval { .. }),
-        other => matches!(other, ast::Expr::Interval(_)),
-    };
-    match unbracketed(written) {
-        ast::Expr::BinaryOp {
-            left,
-            op: Operator::Multiply,
-            right,
-        } => plain(left) || plain(right),
-        ast::Expr::UnaryOp {
-            op: ast::UnaryOperator::Minus,
-            expr,
-        } => plain(expr),
-        other => plain(other),
-    }
 }
 
 fn start_of(year: i64, day: i64) -> i64 {
@@ -180,11 +126,11 @@ fn start_of(year: i64, day: i64) -> i64 {
         * MICROS_PER_DAY
 }
 
-fn apply(function: TimeFunction, arguments: impl Into<Vec<Expr>>, ty: Type) -> Expr {
+pub(super) fn apply(function: TimeFunction, arguments: impl Into<Vec<Expr>>, ty: Type) -> Expr {
     node(Op::Time(function), arguments, ty)
 }
 
-fn shifted(time: Expr, step: Interval, count: Expr) -> Expr {
+pub(super) fn shifted(time: Expr, step: Interval, count: Expr) -> Expr {
     let ty = if time.ty == Type::Date {
         Type::Timestamp
     } else {
@@ -193,109 +139,40 @@ fn shifted(time: Expr, step: Interval, count: Expr) -> Expr {
     apply(TimeFunction::Shift(step), [time, count], ty)
 }
 
+fn truncated(time: Expr, width: Interval) -> Expr {
+    let origin = default_origin(width);
+    apply(
+        TimeFunction::Bucket { width, origin },
+        [time],
+        Type::Timestamp,
+    )
+}
+
 fn epoch() -> Expr {
     Expr::literal(Value::Int(0), Type::Timestamp)
 }
 
 impl Scope<'_, '_> {
-    fn time(&mut self, written: &ast::Expr, function: &str, clause: Clause) -> Bind<Expr> {
+    pub(super) fn time(
+        &mut self,
+        written: &ast::Expr,
+        function: &str,
+        clause: Clause,
+    ) -> Bind<Expr> {
         typing::expect(self.bind(written, clause)?, Kind::Time, function)
     }
 
-    fn word(&mut self, written: &ast::Expr, what: &str, clause: Clause) -> Bind<String> {
+    pub(super) fn word(&mut self, written: &ast::Expr, what: &str, clause: Clause) -> Bind<String> {
         self.nested(written, |scope| {
-            let expr = scope.scalar(written, clause)?;
-            let text = typing::constant_text(&expr).map(str::to_owned);
-            Ok(text.ok_or_else(|| format!("{what} must be constant text in single quotes"))?)
+            let problem = || format!("{what} must be constant text in single quotes");
+            let expr = scope
+                .scalar(written, clause)
+                .map_err(|fault| match written {
+                    ast::Expr::Identifier(_) => problem().into(),
+                    _ => fault,
+                })?;
+            Ok(typing::constant_text(&expr).ok_or_else(problem)?.to_owned())
         })
-    }
-
-    /// An interval, as a step and how many times it is taken.
-    fn interval(&mut self, written: &ast::Expr, clause: Clause) -> Bind<(Interval, Expr)> {
-        let times = |(step, count), factor| -> Bind<_> {
-            let factor = typing::expect(factor, Kind::Integer, "an interval")?;
-            Ok((
-                step,
-                typing::arithmetic(Arithmetic::Multiply, count, factor)?,
-            ))
-        };
-        self.nested(written, |scope| {
-            let spelt = match unbracketed(written) {
-                ast::Expr::BinaryOp {
-                    left,
-                    op: Operator::Multiply,
-                    right,
-                } => {
-                    let (step, count) = if is_interval(left) {
-                        (left, right)
-                    } else {
-                        (right, left)
-                    };
-                    return times(scope.interval(step, clause)?, scope.bind(count, clause)?);
-                }
-                ast::Expr::UnaryOp {
-                    op: ast::UnaryOperator::Minus,
-                    expr,
-                } => {
-                    return times(scope.interval(expr, clause)?, integer(-1));
-                }
-                ast::Expr::Interval(ast::Interval {
-                    value,
-                    leading_field,
-                    leading_precision: None,
-                    last_field: None,
-                    fractional_seconds_precision: None,
-                }) => match leading_field {
-                    Some(field) => {
-                        let mut count = scope.bind(value, clause)?;
-                        if let Some(text) = typing::constant_text(&count) {
-                            count = literal::number(text)?;
-                        }
-                        return times((unit(&field.to_string())?, integer(1)), count);
-                    }
-                    None => value,
-                },
-                ast::Expr::Cast {
-                    expr,
-                    data_type:
-                        ast::DataType::Interval {
-                            fields: None,
-                            precision: None,
-                        },
-                    ..
-                } => expr,
-                other => other,
-            };
-            let spelt = scope.word(spelt, "an interval without a unit", clause)?;
-            let problem =
-                || format!("cannot read {spelt:?} as an interval, such as '1 hour 30 minutes'");
-            Ok((parse_interval(&spelt).ok_or_else(problem)?, integer(1)))
-        })
-    }
-
-    fn constant_interval(&mut self, written: &ast::Expr, clause: Clause) -> Bind<Interval> {
-        let (step, count) = self.interval(written, clause)?;
-        let total = match count.as_literal() {
-            Some(Value::Int(count)) => add(Interval::default(), step, *count),
-            _ => None,
-        };
-        Ok(total.ok_or("time_bucket needs a constant interval, within the range of timestamps")?)
-    }
-
-    /// `time + interval`, or if `back` is set `time - interval`.
-    pub(super) fn shift(
-        &mut self,
-        time: &ast::Expr,
-        interval: &ast::Expr,
-        back: bool,
-        clause: Clause,
-    ) -> Bind<Expr> {
-        let time = self.time(time, "adding an interval", clause)?;
-        let (step, mut count) = self.interval(interval, clause)?;
-        if back {
-            count = typing::arithmetic(Arithmetic::Multiply, integer(-1), count)?;
-        }
-        Ok(shifted(time, step, count))
     }
 
     pub(super) fn extract(
@@ -305,21 +182,9 @@ impl Scope<'_, '_> {
         clause: Clause,
     ) -> Bind<Expr> {
         let (part, _) = part(name)?;
-        // A difference of times is no value of its own, but it has a number of seconds.
-        if let (
-            DatePart::Epoch,
-            ast::Expr::BinaryOp {
-                left,
-                op: Operator::Minus,
-                right,
-            },
-        ) = (part, unbracketed(written))
-            && !is_interval(right)
-            && let start = self.bind(right, clause)?
-            && start.ty.is_time()
+        if part == DatePart::Epoch
+            && let Some(elapsed) = self.elapsed(written, clause)?
         {
-            let times = [start, self.time(left, name, clause)?];
-            let elapsed = apply(TimeFunction::Difference(micros(1)), times, Type::Int);
             return typing::arithmetic(Arithmetic::Divide, elapsed, integer(MICROS_PER_SECOND));
         }
         let ty = if part == DatePart::Epoch {
@@ -347,13 +212,7 @@ impl Scope<'_, '_> {
             }
             "date_trunc" | "datetrunc" => {
                 let width = unit(&self.word(written[0], "the unit", clause)?)?;
-                let origin = default_origin(width);
-                let time = self.time(written[1], name, clause)?;
-                Ok(apply(
-                    TimeFunction::Bucket { width, origin },
-                    [time],
-                    Type::Timestamp,
-                ))
+                Ok(truncated(self.time(written[1], name, clause)?, width))
             }
             "date_diff" | "datediff" => {
                 let unit = unit(&self.word(written[0], "the unit", clause)?)?;
@@ -379,12 +238,39 @@ impl Scope<'_, '_> {
                     }
                     _ => (written[0], self.word(written[1], "the format", clause)?),
                 };
-                format_items(&format)?;
+                printing_items(&format)?;
                 Ok(apply(
                     TimeFunction::Format(format),
                     [self.time(time, name, clause)?],
                     Type::Text,
                 ))
+            }
+            "strptime" | "try_strptime" => {
+                let text = typing::expect(self.bind(written[0], clause)?, Kind::Text, name)?;
+                let format = self.word(written[1], "the format", clause)?;
+                reading_items(&format)?;
+                let or_null = name != "strptime";
+                Ok(apply(
+                    TimeFunction::Parse { format, or_null },
+                    [text],
+                    Type::Timestamp,
+                ))
+            }
+            "make_date" => {
+                let part =
+                    |part: &&_| typing::expect(self.bind(part, clause)?, Kind::Integer, name);
+                let parts = written.iter().map(part).collect::<Bind<Vec<_>>>()?;
+                Ok(apply(TimeFunction::MakeDate, parts, Type::Date))
+            }
+            "last_day" => {
+                let first = truncated(self.time(written[0], name, clause)?, months(1));
+                let next = typing::cast(shifted(first, months(1), integer(1)), Type::Date)?;
+                typing::arithmetic(Arithmetic::Subtract, next, integer(1))
+            }
+            "date_add" => self.shift(written[0], written[1], false, clause),
+            "epoch_us" => {
+                let times = [epoch(), self.time(written[0], name, clause)?];
+                Ok(apply(TimeFunction::Difference(micros(1)), times, Type::Int))
             }
             "date" => typing::cast(self.bind(written[0], clause)?, Type::Date),
             "to_timestamp" => {
@@ -394,11 +280,15 @@ impl Scope<'_, '_> {
                 Ok(shifted(epoch(), micros(1), typing::cast(count, Type::Int)?))
             }
             "epoch_ms" => Ok(match self.bind(written[0], clause)? {
-                time if time.ty.is_time() => apply(
-                    TimeFunction::Difference(micros(1000)),
-                    [epoch(), time],
-                    Type::Int,
-                ),
+                time if time.ty.is_time() => {
+                    let fine = apply(
+                        TimeFunction::Difference(micros(1)),
+                        [epoch(), time],
+                        Type::Int,
+                    );
+                    let rounded = node(Op::Round(Rounding::Round, -3), [fine], Type::Int);
+                    typing::arithmetic(Arithmetic::Quotient, rounded, integer(1000))?
+                }
                 count => shifted(
                     epoch(),
                     micros(1000),

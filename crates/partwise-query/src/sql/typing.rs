@@ -39,9 +39,10 @@ pub(super) fn cast(expr: Expr, to: Type) -> Bind<Expr> {
         ) {
             (Ok(cast), _) => Ok(Expr::literal(cast.value(0), to)),
             (Err(_), Value::Text(text)) if to.is_time() => {
-                Err(format!("cannot read {text:?} as {to}; write YYYY-MM-DD [HH:MM:SS]").into())
+                let problem = format!("cannot read {text:?} as {to}; write YYYY-MM-DD [HH:MM:SS]");
+                Err(Fault::of_types(problem, []))
             }
-            (Err(error), _) => Err(error.to_string().into()),
+            (Err(error), _) => Err(Fault::of_types(error.to_string(), [])),
         },
     }
 }
@@ -111,7 +112,12 @@ fn common_type(exprs: &mut [Expr], verb: &str) -> Bind<Type> {
         common = match (common, expr.ty) {
             (Type::Bool, number) | (number, Type::Bool) if number.is_number() => number,
             (had, ty) => had.widen(ty).ok_or_else(|| {
-                let problem = format!("cannot {verb} {had} with {ty} without a CAST");
+                let remedy =
+                    match (had.is_time() && ty.is_number()) || (had.is_number() && ty.is_time()) {
+                        true => "; a date goes in single quotes, as in '2024-03-01'",
+                        false => " without a CAST",
+                    };
+                let problem = format!("cannot {verb} {had} with {ty}{remedy}");
                 Fault::of_types(problem, &*exprs)
             })?,
         };

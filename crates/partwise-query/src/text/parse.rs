@@ -89,8 +89,7 @@ impl Cursor<'_> {
         self.skip(separator).then_some(())?;
         let day = self.field(32)?;
         let year = if self.skip(" (BC)") { 1 - year } else { year };
-        let date = Civil { year, month, day };
-        (month > 0 && (1..=date.month_length()).contains(&day)).then(|| date.days())
+        Civil { year, month, day }.checked_days()
     }
 
     /// The time of day, in nanoseconds.

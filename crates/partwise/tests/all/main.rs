@@ -8,3 +8,4 @@ mod formats;
 mod partition;
 mod random;
 mod session;
+mod sql;
