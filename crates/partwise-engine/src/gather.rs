@@ -1,19 +1,23 @@
 //! Brings the rows of each partition together, within the memory limit and in the input's order.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use partwise_query::group::Grouper;
-use partwise_query::source::Piece;
+use partwise_query::source::{Piece, Push};
 use partwise_query::{Batch, Error, PartitionKey, Plan, Result, Routing, Schema, Sink};
 
+use crate::aggregate::Reduced;
 use crate::answer::with_scans;
 use crate::apart::for_each_apart;
 use crate::job::{Job, lock};
-use crate::scan::Consumer;
+use crate::scan::{Consumer, Scans};
 use crate::shuffle::{Partition, Shuffle};
 use crate::stash::Label;
+use crate::subquery::Holder;
 use crate::writer::Writer;
-use crate::{Engine, Progress, Receipt};
+use crate::{Engine, Progress, Receipt, Settings};
 
 /// The rows of one partition, with the columns of the input that the plan uses.
 pub struct Gathered<'g> {
@@ -47,6 +51,36 @@ impl Gathered<'_> {
             (self.rows).into_bundles(settings.thresholds.bundle_rows, settings.worker_bytes() / 4);
         Writer::new(self.job, sink, 0..usize::MAX)
             .write(bundles, |bundle| present(bundle.into_batch()?))
+    }
+
+    /// Runs the aggregation of `plan`, which reads the same input, on these rows and one thread.
+    /// Gives the number of groups, and the time that they took. A plan without one counts as one group.
+    ///
+    /// # Errors
+    /// If a value cannot be computed, or rows cannot be spilled.
+    pub fn aggregate_alone(self, plan: &Plan) -> Result<(u64, Duration)> {
+        let (outer, holder) = (self.job, Holder::new(self.job));
+        self.write(&holder, Ok)?;
+        let (table, start) = (holder.into_table(), Instant::now());
+        let settings = Settings {
+            threads: 1,
+            ..outer.settings.clone()
+        };
+        let job = Job::new(&settings, outer.progress);
+        let aggregation = plan.aggregation.clone().unwrap_or_default();
+        let plan = Plan {
+            filters: Vec::new(),
+            ..plan.clone()
+        };
+        let columns = plan.columns_to_request(Push::Columns);
+        let scans = Scans::new(&table, &plan, &columns, Push::Columns)?;
+        let (reduced, groups) = (Reduced::new(&job, &aggregation, true), AtomicU64::new(0));
+        reduced.read(&mut scans.reader_of_part(&job))?;
+        reduced.into_answers(|answers| {
+            groups.fetch_add(answers.rows as u64, Relaxed);
+            Ok(())
+        })?;
+        Ok((groups.into_inner(), start.elapsed()))
     }
 }
 

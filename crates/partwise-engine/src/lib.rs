@@ -20,6 +20,7 @@ mod sort;
 mod stash;
 mod stream;
 mod subquery;
+mod visit;
 mod writer;
 
 pub use engine::Engine;
@@ -28,3 +29,4 @@ pub use partwise_query::{Error, Result};
 pub use progress::Progress;
 pub use receipt::{Receipt, ReceiptUnits};
 pub use settings::{Settings, Thresholds};
+pub use visit::Visitor;

@@ -2,6 +2,7 @@
 
 mod completions;
 mod describe;
+mod explain;
 mod forget;
 mod generate;
 mod inspect;
@@ -20,6 +21,7 @@ use crate::exit::Outcome;
 pub(crate) enum Command {
     Query(query::Query),
     Describe(describe::Describe),
+    Explain(explain::Explain),
     Partition(partition::Partition),
     Summarize(summarize::Summarize),
     Merge(merge::Merge),
@@ -35,6 +37,7 @@ impl Command {
     pub(crate) fn run(self) -> Outcome {
         match self {
             Self::Query(command) => command.run(),
+            Self::Explain(command) => command.run(),
             Self::Partition(command) => command.run(),
             Self::Describe(command) => command.run(),
             Self::Summarize(command) => command.run(),

@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 
 use super::{Expr, Interval, Op, TextFunction, TimeFunction};
+use crate::aggregate::{Aggregate, Function};
 use crate::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::{Schema, Type, Value, text};
 
@@ -100,6 +101,31 @@ impl Expr {
                 let unit = words(*unit);
                 format!("date_diff('{}', {all})", unit.trim_start_matches("1 "))
             }
+        }
+    }
+}
+
+impl Aggregate {
+    /// The call as SQL, with the column names of `schema`, but without a sketch's size.
+    pub fn sql(&self, schema: &Schema) -> String {
+        let arguments = self.arguments.iter().map(|argument| argument.sql(schema));
+        let all = Vec::from_iter(arguments).join(", ");
+        let name = snake_case(&self.function);
+        let name = name.split('(').next().unwrap_or_default();
+        let call = match self.function {
+            Function::Count if all.is_empty() => "count(*)".into(),
+            Function::CountDistinct => format!("count(DISTINCT {all})"),
+            Function::QuantileCont(0.5) => format!("median({all})"),
+            Function::QuantileCont(q)
+            | Function::QuantileDisc(q)
+            | Function::ApproxQuantile(q, _) => {
+                format!("{name}({all}, {q})")
+            }
+            _ => format!("{name}({all})"),
+        };
+        match &self.filter {
+            Some(filter) => format!("{call} FILTER (WHERE {})", filter.sql(schema)),
+            None => call,
         }
     }
 }

@@ -23,6 +23,7 @@ use partwise_source::Record;
 pub use file::OutputFile;
 pub use format::Format;
 pub use table::Screen;
+pub(crate) use table::cut;
 
 type Destination<'a> = BufWriter<Box<dyn Write + Send + 'a>>;
 type Step<'a> = Box<dyn FnOnce() -> io::Result<()> + Send + 'a>;
@@ -188,10 +189,10 @@ fn print_rows(rows: usize, mut print: impl FnMut(usize, &mut Vec<u8>)) -> Vec<u8
 }
 
 /// A poisoned lock means that another worker is already unwinding the query.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn unlocked<T>(mutex: Mutex<T>) -> T {
+pub(crate) fn unlocked<T>(mutex: Mutex<T>) -> T {
     mutex.into_inner().unwrap_or_else(PoisonError::into_inner)
 }

@@ -219,7 +219,7 @@ fn line_width(widths: &[usize]) -> usize {
 }
 
 /// `cell`, ending in `…` if it is wider than `width`.
-fn cut(cell: &str, width: usize) -> String {
+pub(crate) fn cut(cell: &str, width: usize) -> String {
     if cell.width() <= width {
         return cell.into();
     }

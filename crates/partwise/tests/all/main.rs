@@ -3,6 +3,7 @@
 mod agreement;
 mod databases;
 mod describe;
+mod explain;
 mod files;
 mod formats;
 mod partition;
