@@ -1,10 +1,13 @@
 //! Lesson 3: pushing the query to the data.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use partwise::source::{Counting, HandedOut};
 use partwise::{Answer, Dataset, Push, Tolerance};
 use partwise_engine::partition::Table;
+use rusqlite::Connection;
+use tempfile::TempDir;
 
 use crate::sheet::{Sheet, fixed, row};
 use crate::{Result, data, page};
@@ -40,6 +43,7 @@ fn lesson() -> Result {
         ("brought-back", meters.brought_back()?),
         ("regions", meters.regions()?),
         ("groups", meters.groups()?),
+        ("sqlite", meters.on_sqlite(&table)?),
     ];
     page::publish("pushdown", &tables, &[])
 }
@@ -157,4 +161,53 @@ impl Meters {
         }
         Ok(sheet)
     }
+
+    /// The four degrees again, counted by the receipt.
+    fn on_sqlite(&self, table: &Table) -> Result<Sheet> {
+        let folder = TempDir::new()?;
+        let file = folder.path().join("meters.db");
+        write_sqlite(table, &file)?;
+        let location = format!("sqlite://{}?table=readings", file.display());
+        let sql = march_by("region", TOTAL);
+        let in_memory = self.ask(Push::None, &sql)?;
+        let mut sheet = Sheet::new(["pushed", "rows", "values", "center", "all regions"]);
+        for (pushed, push) in DEGREES {
+            let answer = data::session(push)?
+                .table("readings", &location)
+                .query(&sql)?;
+            answer.agrees_with(&in_memory, Tolerance::NONE)?;
+            let ((center, all), receipt) = (totals(&answer)?, answer.receipt);
+            row!(
+                sheet,
+                pushed,
+                receipt.rows_transferred,
+                receipt.values_transferred,
+                center,
+                all
+            );
+        }
+        Ok(sheet)
+    }
+}
+
+fn write_sqlite(meters: &Table, file: &Path) -> Result {
+    let mut connection = Connection::open(file)?;
+    let transaction = connection.transaction()?;
+    transaction.execute_batch(
+        "CREATE TABLE readings (subscriber_id INTEGER, meter_id TEXT, period TEXT, region TEXT,
+                                reading_m3 REAL, tier TEXT)",
+    )?;
+    for row in meters.rows() {
+        let text = |name| row.get::<String>(name);
+        let cells = (
+            row.get::<i64>("subscriber_id")?,
+            text("meter_id")?,
+            text("period")?,
+            text("region")?,
+            row.get::<f64>("reading_m3")?,
+            text("tier")?,
+        );
+        transaction.execute("INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?)", cells)?;
+    }
+    Ok(transaction.commit()?)
 }
