@@ -62,6 +62,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// One value of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Place {
     /// The line on which the value starts, counting from 1.
     pub line: u64,

@@ -4,7 +4,11 @@
 //! left. The outcome therefore depends neither on the order of the values nor on which were seen
 //! first: a reading chosen from a sample either fits the rest, and is the final one, or fails.
 
+mod evidence;
+
 use std::sync::Arc;
+
+pub use evidence::Evidence;
 
 use crate::cells::set_bits;
 use crate::value::number::Marks;

@@ -22,7 +22,7 @@ pub use block::Block;
 pub use column::{Column, ColumnBuilder, Values};
 pub use error::{Error, Place, Result};
 pub use footer::Footer;
-pub use guess::Guess;
+pub use guess::{Evidence, Guess};
 pub use layout::Layout;
 pub use options::{DecimalMark, Encoding, Options, Type};
 pub use reader::Reader;

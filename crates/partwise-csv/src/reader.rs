@@ -46,6 +46,16 @@ impl<R: Read> Reader<R> {
         self.tokenizer.next.offset
     }
 
+    /// The line on which the next record starts.
+    pub fn line(&self) -> u64 {
+        self.tokenizer.next.line
+    }
+
+    /// Numbers the lines from here on as if this many more lay before them.
+    pub fn skip_lines(&mut self, lines: u64) {
+        self.tokenizer.next.line += lines;
+    }
+
     /// The offset after the last record read that had a line end. A file that is still being
     /// written may have more of the record that starts there.
     pub fn complete_offset(&self) -> u64 {

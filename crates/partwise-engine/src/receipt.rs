@@ -67,6 +67,18 @@ pub struct ReceiptUnits {
     pub single_machine: f64,
 }
 
+impl From<partwise_model::Units> for ReceiptUnits {
+    fn from(units: partwise_model::Units) -> Self {
+        Self {
+            critical_path: units.critical_path,
+            shuffle: units.shuffle,
+            coordination: units.coordination,
+            total: units.total,
+            single_machine: units.single_machine,
+        }
+    }
+}
+
 /// What the stages of a query count as they go.
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
@@ -129,13 +141,7 @@ impl Tally {
             skew: skew(&self.partition_rows),
             partition_rows: self.partition_rows,
             bytes_spilled,
-            units: ReceiptUnits {
-                critical_path: units.critical_path,
-                shuffle: units.shuffle,
-                coordination: units.coordination,
-                total: units.total,
-                single_machine: units.single_machine,
-            },
+            units: units.into(),
             approximate: inexact.collect(),
             statements: sources.statements,
             seconds,

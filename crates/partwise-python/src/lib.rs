@@ -1,6 +1,7 @@
 //! The native half of the Python package, whose typed surface is in `python/partwise`.
 
 mod answer;
+mod cluster;
 mod error;
 mod lazy_frame;
 mod options;
@@ -18,5 +19,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<answer::Answer>()?;
+    module.add_class::<cluster::Job>()?;
+    module.add_class::<cluster::Left>()?;
+    module.add_class::<cluster::Tasks>()?;
+    module.add_function(wrap_pyfunction!(cluster::query_on, module)?)?;
     module.add_class::<session::Session>()
 }

@@ -13,10 +13,13 @@ use pyo3::types::PyDict;
 const MOST_THREADS: usize = 1024;
 
 /// Asking the system for its cores and memory takes longer than a small query.
-static DEFAULTS: LazyLock<Options> = LazyLock::new(Options::default);
+pub(crate) fn defaults() -> Options {
+    static DEFAULTS: LazyLock<Options> = LazyLock::new(Options::default);
+    DEFAULTS.clone()
+}
 
-pub(crate) fn parse(keywords: &Bound<PyDict>) -> PyResult<Options> {
-    let mut options = DEFAULTS.clone();
+/// `options`, changed as `keywords` say.
+pub(crate) fn parse(keywords: &Bound<PyDict>, mut options: Options) -> PyResult<Options> {
     for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
         let name: String = name.extract()?;
         set(&mut options, &name, &value).map_err(|error| {
@@ -50,6 +53,7 @@ fn set(options: &mut Options, name: &str, value: &Bound<PyAny>) -> PyResult<()> 
         }
         "header" => format.header = Some(value.extract()?),
         "skip_rows" => format.skip_rows = Some(value.extract()?),
+        "skip_footer" => format.skip_footer = Some(value.extract()?),
         "null" => format.nulls = text().map(|one| vec![one]).or_else(|_| value.extract())?,
         "types" => {
             for (column, ty) in value.extract::<BTreeMap<String, String>>()? {

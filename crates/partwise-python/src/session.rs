@@ -1,15 +1,19 @@
 //! The tables and options of one Python call.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use partwise::{Chunks, Progress, Result, Schema};
+use partwise::summaries::Duplicates;
+use partwise::{Chunks, Options, Result, Schema};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::answer::Answer;
 use crate::error::exception;
 use crate::lazy_frame::LazyFrame;
-use crate::running::interruptibly;
+use crate::options;
+use crate::running::{Caller, interruptibly};
 use crate::stream::Stream;
 
 /// The threads of the last call, and the process that started them: a fork has none of them.
@@ -21,17 +25,29 @@ static IDLE: Mutex<Option<(u32, partwise::Session)>> = Mutex::new(None);
 pub(crate) struct Session(Option<partwise::Session>);
 
 impl Session {
+    pub(crate) fn with(options: Options) -> PyResult<Self> {
+        let session = match IDLE.try_lock().ok().and_then(|mut idle| idle.take()) {
+            Some((process, idle)) if process == std::process::id() => idle.with_options(options),
+            inherited => {
+                // Dropping it would signal threads that are not there.
+                std::mem::forget(inherited);
+                partwise::Session::new(options)
+            }
+        };
+        Ok(Self(Some(session.map_err(exception)?)))
+    }
+
     fn inner(&mut self) -> &mut partwise::Session {
         self.0.as_mut().expect("it has not been dropped")
     }
 
-    fn run<T: Send>(
+    pub(crate) fn run<'a, T: Send>(
         &mut self,
         py: Python,
-        work: impl FnOnce(&partwise::Session, &Progress) -> Result<T> + Send,
+        work: impl FnOnce(&partwise::Session, &Caller<'a>) -> Result<T> + Send,
     ) -> PyResult<T> {
         let session = &*self.inner();
-        interruptibly(py, |progress| work(session, progress))
+        interruptibly(py, |caller| work(session, caller))
     }
 }
 
@@ -50,16 +66,7 @@ impl Drop for Session {
 impl Session {
     #[new]
     fn new(keywords: &Bound<PyDict>) -> PyResult<Self> {
-        let options = crate::options::parse(keywords)?;
-        let session = match IDLE.try_lock().ok().and_then(|mut idle| idle.take()) {
-            Some((process, idle)) if process == std::process::id() => idle.with_options(options),
-            inherited => {
-                // Dropping it would signal threads that are not there.
-                std::mem::forget(inherited);
-                partwise::Session::new(options)
-            }
-        };
-        Ok(Self(Some(session.map_err(exception)?)))
+        Self::with(options::parse(keywords, options::defaults())?)
     }
 
     fn add_location(&mut self, name: &str, location: String) {
@@ -96,8 +103,43 @@ impl Session {
     }
 
     fn query(&mut self, py: Python, sql: &str) -> PyResult<Answer> {
-        self.run(py, |session, progress| {
-            session.query_with_progress(sql, progress).map(Answer)
+        self.run(py, |session, caller| {
+            session
+                .query_with_progress(sql, &caller.progress)
+                .map(Answer)
         })
+    }
+
+    fn describe(&mut self, py: Python, input: &str) -> PyResult<Answer> {
+        self.run(py, |session, caller| {
+            Ok(Answer(
+                session.describe(input, &caller.progress)?.to_answer(),
+            ))
+        })
+    }
+
+    /// The report as JSON and as text.
+    fn summarize(
+        &mut self,
+        py: Python,
+        sql: &str,
+        into: PathBuf,
+        duplicates: &str,
+    ) -> PyResult<(String, String)> {
+        let duplicates = match duplicates {
+            "stop" => Duplicates::Stop,
+            "skip" => Duplicates::Skip,
+            "count" => Duplicates::Count,
+            _ => {
+                return Err(PyValueError::new_err(
+                    "option duplicates: give stop, skip or count",
+                ));
+            }
+        };
+        let report = self.run(py, |session, caller| {
+            session.summarize(sql, into, duplicates, &caller.progress)
+        })?;
+        let json = serde_json::to_string(&report).expect("a report's keys are text");
+        Ok((json, report.to_string()))
     }
 }

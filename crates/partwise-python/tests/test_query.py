@@ -200,6 +200,30 @@ def test_errors(sql, arguments, kind, words):
         partwise.query(sql, **arguments)
 
 
+def test_describe(tmp_path):
+    for table in (pandas.DataFrame(COLUMNS), saved(tmp_path, "t.csv")):
+        profile = partwise.describe(table).to_polars()
+        assert profile.select("column", "type", "nulls", "distinct").rows() == [
+            ("k", "text", 1, 2),
+            ("n", "integer", 0, 4),
+            ("x", "float", 1, 3),
+        ]
+
+
+def test_summarize_reads_only_what_is_new(tmp_path):
+    days, summary = tmp_path / "days", tmp_path / "days.partwise"
+    days.mkdir()
+    for day in (1, 2):
+        (days / f"{day}.csv").write_text(f"k,n,x\na,{day},0.1\n")
+        report = partwise.summarize(TOTALS, summary, {"t": days})
+        assert (report["inputs"], report["receipt"]["files_read"]) == (day, 1)
+        assert f"{day}.csv" in repr(report)
+    assert partwise.query(TOTALS, {"t": summary}).rows() == [("a", 2, 3, 0.2)]
+
+    partwise.summarize(TOTALS, tmp_path / "frame.partwise", {"t": pandas.DataFrame(COLUMNS)})
+    assert partwise.query(TOTALS, {"t": tmp_path / "frame.partwise"}).rows() == EXPECTED
+
+
 def test_other_threads_run_during_a_query(tmp_path):
     # The query can end only if this thread feeds the pipe meanwhile.
     os.mkfifo(tmp_path / "pipe.csv")

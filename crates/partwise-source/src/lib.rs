@@ -15,6 +15,8 @@ mod union;
 
 pub use counting::{Counting, HandedOut};
 pub use files::{DataFile, Options, Record, RecordedKey, list, list_if_any, open};
+#[cfg(feature = "csv")]
+pub use files::{Finding, OpenPortion, Portion, SharedFile};
 pub use memory::Memory;
 pub use passwords::without_passwords;
 pub use union::Union;

@@ -4,6 +4,7 @@ mod agreement;
 mod answer;
 mod catalog;
 mod chunks;
+pub mod cluster;
 pub mod explain;
 mod generated;
 pub mod message;

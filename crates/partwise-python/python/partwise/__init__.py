@@ -7,11 +7,13 @@
 `partwise.spark` and `partwise.dask` run the same queries on a cluster.
 """
 
-from typing import Unpack
+import os
+from typing import Literal, Unpack
 
 from . import _native, _tables
 from ._errors import ComputeError, Error, InputError, OutputError, QueryError
 from ._options import Options
+from ._report import Report
 from ._result import Result
 from ._tables import Table, Tables
 
@@ -23,10 +25,13 @@ __all__ = [
     "Options",
     "OutputError",
     "QueryError",
+    "Report",
     "Result",
     "Table",
     "Tables",
+    "describe",
     "query",
+    "summarize",
 ]
 
 
@@ -37,3 +42,26 @@ def query(sql: str, tables: Tables | None = None, **options: Unpack[Options]) ->
     those, which is their union; or an iterator of frames, which is used up.
     """
     return Result(_tables.session(tables, options).query(sql))
+
+
+def describe(table: Table, **options: Unpack[Options]) -> Result:
+    """Profiles `table` in one pass, with a row for each of its columns."""
+    if isinstance(table, str | os.PathLike):
+        return Result(_tables.session(None, options).describe(os.fspath(table)))
+    return Result(_tables.session({"frame": table}, options).describe("frame"))
+
+
+def summarize(
+    sql: str,
+    into: str | os.PathLike[str],
+    tables: Tables | None = None,
+    *,
+    duplicates: Literal["stop", "skip", "count"] = "stop",
+    **options: Unpack[Options],
+) -> Report:
+    """Creates or refreshes the saved summary `into`, reading only the files that it lacks.
+
+    A frame is one input, known by its table's name, which each refresh replaces whole.
+    `duplicates` says what to do with two files that hold the same rows.
+    """
+    return Report(*_tables.session(tables, options).summarize(sql, into, duplicates))

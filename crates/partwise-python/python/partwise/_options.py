@@ -15,6 +15,7 @@ class Options(TypedDict, total=False):
     delimiter    what separates a CSV file's cells
     header       whether its first row names the columns
     skip_rows    lines above its table
+    skip_footer  lines below it
     null         one or more texts that mean NULL in every column
     types        by column: boolean, integer, float, date, timestamp or text
     date_format  how dates are written, such as "%d/%m/%Y"
@@ -30,6 +31,7 @@ class Options(TypedDict, total=False):
     delimiter: str
     header: bool
     skip_rows: int
+    skip_footer: int
     null: str | Sequence[str]
     types: dict[str, str]
     date_format: str

@@ -8,6 +8,7 @@
 mod columns;
 mod growing;
 mod input;
+pub(crate) mod portion;
 mod scan;
 mod splits;
 mod survey;
@@ -51,6 +52,10 @@ pub struct CsvFile {
     minds_totals: bool,
     /// The records that start in here are read. The first starts at its start.
     range: Range<u64>,
+    /// Whether others read what lies outside `range`, so that a survey stays within it.
+    is_portion: bool,
+    /// The lines of the table before a portion, if they are known.
+    lines_before: u64,
     known: Mutex<Known>,
 }
 
@@ -61,6 +66,10 @@ struct Known {
     starts: Vec<u64>,
     surveyed: bool,
     complete_bytes: Option<u64>,
+    /// Where the last record ends, once some reading got there.
+    end: Option<portion::Mark>,
+    /// The columns of which a portion has observed every value.
+    seen_whole: Vec<usize>,
 }
 
 impl CsvFile {
@@ -95,11 +104,15 @@ impl CsvFile {
             } else {
                 u64::MAX
             },
+            is_portion: false,
+            lines_before: 0,
             known: Mutex::new(Known {
                 columns: layout.columns().to_vec(),
                 starts: vec![start],
                 surveyed: false,
                 complete_bytes: None,
+                end: None,
+                seen_whole: Vec::new(),
             }),
             layout,
             input,

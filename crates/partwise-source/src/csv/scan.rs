@@ -7,6 +7,7 @@ use partwise_csv::{ColumnBuilder, Error as CsvError, Guess};
 use partwise_query::source::{Offer, Request, Scan, ScanCounts, Source, Splits, Support};
 use partwise_query::{Batch, Column, Error, Result, Schema, Value};
 
+use super::portion::Mark;
 use super::survey::Wanted;
 use super::{CsvFile, Known, columns, splits};
 use crate::part::{blame, check_readable, positions_in};
@@ -33,6 +34,7 @@ pub(super) struct CsvScan<'a> {
 pub(super) struct Tally {
     pub(super) rows: u64,
     pub(super) blank_rows: u64,
+    pub(super) lines: u64,
     pub(super) bytes: u64,
     /// Of the text, for each split that gave rows or ended. An unfinished one ends at `u64::MAX`.
     pub(super) ranges: Vec<(usize, Range<u64>)>,
@@ -197,7 +199,8 @@ impl<'a> CsvScan<'a> {
                 return Ok(());
             }
         }
-        let text = (file.input.text(file.range.start)).map_err(|cause| file.fault(cause))?;
+        let text =
+            (file.input.text(file.layout.data_start())).map_err(|cause| file.fault(cause))?;
         (file.layout.refuse_total(text)).map_err(|cause| file.fault(cause))
     }
 
@@ -258,12 +261,17 @@ impl Scan for CsvScan<'_> {
             && tally.ranges.iter().all(|(_, range)| ended(range));
         let (file, layout) = (self.file, &self.file.layout);
         if whole && file.input.is_extensible() {
-            file.known().complete_bytes = Some(tally.complete_bytes.max(file.range.start));
+            let mut known = file.known();
+            known.complete_bytes = Some(tally.complete_bytes.max(file.range.start));
+            known.end = tally.ranges.last().map(|(_, last)| Mark {
+                offset: last.end,
+                lines: tally.lines,
+            });
         }
         let from_top = u64::from(file.range.start == layout.data_start());
         if let Some((_, Some(label))) = tally.last_row
             && whole
-            && from_top == 1
+            && file.has_read_last_row()
         {
             self.refuse_total(label)?;
         }

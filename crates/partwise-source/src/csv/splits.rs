@@ -116,6 +116,25 @@ impl<'a> Runs<'a> {
     }
 }
 
+impl CsvFile {
+    /// Where the first record from `cut` on is likely to start.
+    pub(super) fn guess_start(&self, cut: u64) -> io::Result<u64> {
+        let from = cut - 1;
+        let (mut text, mut window) = (self.input.text(from)?, Vec::new());
+        loop {
+            let more = WINDOW_BYTES.max(window.len() as u64);
+            window.reserve(more as usize);
+            let read = text.by_ref().take(more).read_to_end(&mut window)?;
+            if let Some(start) = self.layout.guess_record_start(&window) {
+                return Ok(from + start as u64);
+            }
+            if read == 0 || window.len() > MAX_RECORD_BYTES {
+                return Ok(from + window.len() as u64);
+            }
+        }
+    }
+}
+
 enum Part {
     /// The records of a plain file that start between two cuts.
     Cut,
@@ -150,28 +169,11 @@ impl CsvSplit<'_> {
             Part::Whole => (file.range.start, u64::MAX),
             Part::Cut => {
                 let proven = file.known().starts.get(self.number).copied();
-                let start = proven.map_or_else(|| self.guess_start(), Ok)?;
+                let start = proven.map_or_else(|| file.guess_start(file.cut(self.number)), Ok)?;
                 (start, file.cut(self.number + 1))
             }
         };
         Ok((Box::new(file.input.text(start)?), start, stop))
-    }
-
-    fn guess_start(&self) -> io::Result<u64> {
-        let file = self.scan.file;
-        let from = file.cut(self.number) - 1;
-        let (mut text, mut window) = (file.input.text(from)?, Vec::new());
-        loop {
-            let more = WINDOW_BYTES.max(window.len() as u64);
-            window.reserve(more as usize);
-            let read = text.by_ref().take(more).read_to_end(&mut window)?;
-            if let Some(start) = file.layout.guess_record_start(&window) {
-                return Ok(from + start as u64);
-            }
-            if read == 0 || window.len() > MAX_RECORD_BYTES {
-                return Ok(from + window.len() as u64);
-            }
-        }
     }
 
     /// Hands over the rows of `reader`, noting what it meets in `seen`.
@@ -221,13 +223,14 @@ impl Split for CsvSplit<'_> {
         let (text, start, stop) = self.open().map_err(|cause| file.fault(cause))?;
         let mut reader = file.layout.reader(text, start);
         reader.stop_at(stop);
-        let mut seen = Seen::default();
+        let (mut seen, first_line) = (Seen::default(), reader.line());
         let outcome = self.deliver(&mut reader, &mut seen, consume);
 
         let is_cut = matches!(self.part, Part::Cut);
         let mut tally = scan.tally();
         tally.rows += seen.rows;
         tally.blank_rows += seen.blank_rows;
+        tally.lines += reader.line() - first_line;
         if seen.rows > 0 {
             tally.last_row = tally.last_row.max(Some((self.number, seen.total_label)));
         }

@@ -2,6 +2,7 @@
 
 use partwise_csv::{Block, Guess, Result, Type};
 
+use super::portion::Mark;
 use super::{CsvFile, Known};
 
 /// A column by its position in the file, and the type that it is wanted as.
@@ -43,7 +44,10 @@ impl CsvFile {
                 .try_for_each(|guess| guess.observe(block))?;
             Ok(enough(offset, &guesses))
         })?;
-        if whole {
+        if whole && self.is_portion {
+            let typed = wanted.iter().filter(|(_, wanted)| *wanted != Type::Text);
+            known.seen_whole.extend(typed.map(|(position, _)| position));
+        } else if whole {
             guesses.iter_mut().try_for_each(Guess::conclude)?;
         }
         known.keep(wanted, guesses);
@@ -58,8 +62,13 @@ impl CsvFile {
         mut visit: impl FnMut(u64, &Block) -> Result<bool>,
     ) -> Result<bool> {
         // Also when only a range is wanted: its lines are counted from here.
-        let start = self.layout.data_start();
+        let start = match self.is_portion {
+            true => self.range.start,
+            false => self.layout.data_start(),
+        };
         let mut reader = self.layout.reader(self.input.text(start)?, start);
+        reader.skip_lines(self.lines_before);
+        let first_line = reader.line();
         let plain = self.input.is_plain();
         for next in 1..=if plain { self.split_count() } else { 1 } {
             reader.stop_at(if plain { self.cut(next) } else { u64::MAX });
@@ -74,6 +83,10 @@ impl CsvFile {
                 known.starts.push(offset);
             }
         }
+        known.end = Some(Mark {
+            offset: reader.offset(),
+            lines: reader.line() - first_line,
+        });
         Ok(true)
     }
 }

@@ -6,6 +6,8 @@ mod format;
 mod in_folders;
 mod laid_out;
 mod record;
+#[cfg(feature = "csv")]
+mod shared;
 mod walk;
 
 use std::path::PathBuf;
@@ -17,6 +19,8 @@ use rayon::prelude::*;
 
 use in_folders::InFolders;
 pub use record::{Record, RecordedKey};
+#[cfg(feature = "csv")]
+pub use shared::{Finding, OpenPortion, Portion, SharedFile};
 
 /// How locations are read.
 #[derive(Clone, Debug, Default)]
@@ -61,7 +65,10 @@ impl DataFile {
     }
 
     fn open_with_record(&self, options: &Options) -> Result<OpenFile> {
-        let mut file = format::open(&self.path, options)?;
+        Ok(self.with_recorded_folders(format::open(&self.path, options)?))
+    }
+
+    fn with_recorded_folders(&self, mut file: OpenFile) -> OpenFile {
         let folders = match &file.record {
             Some(record) => laid_out::folder_columns(self, record),
             None => self.folders.clone(),
@@ -71,7 +78,7 @@ impl DataFile {
         if !folders.is_empty() {
             file.source = Arc::new(InFolders::new(&self.path, folders, file.source));
         }
-        Ok(file)
+        file
     }
 }
 

@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that they link once.
 
 mod agreement;
+mod cluster;
 mod databases;
 mod describe;
 mod explain;

@@ -120,6 +120,23 @@ impl Backend for Parquet {
     }
 }
 
+/// The files of another backend, read by several tasks.
+pub(super) struct OnCluster<B>(pub(super) B);
+
+impl<B: Backend> Backend for OnCluster<B> {
+    fn load(&self, table: &Table, dice: &mut Dice, folder: &Path, session: &mut Session) {
+        self.0.load(table, dice, folder, session);
+    }
+
+    fn answer(&self, session: &Session, query: &Select) -> partwise::Result<Answer> {
+        crate::cluster::query(session, 2 + query.sql.len() % 4, &query.sql)
+    }
+
+    fn has_decimals(&self) -> bool {
+        self.0.has_decimals()
+    }
+}
+
 fn arrow(table: &Table, rows: &[Row], dice: &mut Dice) -> RecordBatch {
     let columns = table.columns.iter().enumerate().map(|(at, (name, kind))| {
         macro_rules! collect {

@@ -6,7 +6,7 @@
 mod aggregate;
 mod backends;
 mod databases;
-mod dice;
+pub(crate) mod dice;
 mod exact;
 mod expression;
 mod select;
@@ -130,4 +130,10 @@ fn parquet_agrees_with_the_reference() {
 #[test]
 fn sqlite_agrees_with_the_reference() {
     check(&databases::Sqlite);
+}
+
+#[test]
+fn clusters_agree_with_the_reference() {
+    check(&backends::OnCluster(backends::Csv));
+    check(&backends::OnCluster(backends::Parquet));
 }

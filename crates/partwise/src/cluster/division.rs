@@ -1,0 +1,129 @@
+//! Divides a plan into the steps of a job and the rest, which the driver does.
+//!
+//! Each aggregation ends a step with its partials, and begins the next by merging them. No task
+//! knows the order of the whole, so rows carry the values that decide it as further columns.
+//! The first `LIMIT` ends the job: each task keeps as many rows as may be needed.
+
+use partwise_query::expr::Expr;
+use partwise_query::{Field, Input, Plan, Schema, SortKey};
+
+use super::SortColumn;
+use super::wire::Level;
+
+pub(super) struct Division<'p> {
+    /// For each step, its input's columns and its levels.
+    pub(super) steps: Vec<(Schema, Vec<Level>)>,
+    /// Orders and cuts the last step's rows, and drops their further columns.
+    pub(super) gathering: Level,
+    /// The levels outside that, innermost first.
+    pub(super) rest: Vec<&'p Plan>,
+}
+
+/// The levels of `plan`, innermost first.
+pub(super) fn levels<'p>(plan: &'p Plan) -> Vec<&'p Plan> {
+    let inner = |plan: &&'p Plan| match &plan.input {
+        Input::Subquery(inner) => Some(&**inner),
+        _ => None,
+    };
+    let mut levels: Vec<_> = std::iter::successors(Some(plan), inner).collect();
+    levels.reverse();
+    levels
+}
+
+/// With `unordered`, groups need not come by key.
+pub(super) fn divide(plan: &Plan, unordered: bool) -> Division<'_> {
+    let mut rest = levels(plan);
+    let is_cut = |level: &&Plan| level.offset > 0 || level.limit.is_some();
+    let spread: Vec<_> = match rest.iter().position(is_cut) {
+        Some(first) => rest.drain(..=first).collect(),
+        None => std::mem::take(&mut rest),
+    };
+    let last = spread[spread.len() - 1];
+
+    let mut input = spread[0].input.schema().clone();
+    let mut steps = vec![(input.clone(), Vec::new())];
+    let (mut order, mut is_order_asked) = (Vec::<SortColumn>::new(), false);
+    for plan in spread {
+        let mut level = Level {
+            filters: plan.filters.clone(),
+            aggregation: plan.aggregation.clone(),
+            having: plan.having.clone(),
+            outputs: plan.outputs.clone(),
+            schema: plan.schema.clone(),
+            ..Level::default()
+        };
+        let ties = match &plan.aggregation {
+            Some(aggregation) => {
+                levels_of_last(&mut steps).push(level.clone());
+                steps.push((input, Vec::new()));
+                level.filters.clear();
+                is_order_asked = false;
+                let keys = aggregation.keys.iter().enumerate();
+                let ascending = keys.map(|(position, key)| SortKey {
+                    expr: Expr::column(position, key.ty),
+                    descending: false,
+                    nulls_first: false,
+                });
+                ascending.collect()
+            }
+            None => Vec::from_iter(order.iter().map(|column| SortKey {
+                expr: Expr::column(column.position, input.fields[column.position].ty),
+                descending: column.descending,
+                nulls_first: column.nulls_first,
+            })),
+        };
+        is_order_asked |= !plan.order.is_empty() || is_cut(&plan);
+        order = (plan.order.iter().chain(&ties).map(|key| level.carry(key))).collect();
+        if let Some(limit) = plan.limit {
+            level.order.clone_from(&order);
+            level.limit = Some(limit.saturating_add(plan.offset));
+        }
+        input = level.schema.clone();
+        levels_of_last(&mut steps).push(level);
+    }
+
+    if unordered && !is_order_asked {
+        order.clear();
+    }
+    let columns = input.fields.iter().enumerate();
+    let gathering = Level {
+        outputs: (columns.map(|(at, field)| Expr::column(at, field.ty))).collect(),
+        schema: last.schema.clone(),
+        order,
+        offset: last.offset,
+        limit: last.limit,
+        ..Level::default()
+    };
+    Division {
+        steps,
+        gathering,
+        rest,
+    }
+}
+
+fn levels_of_last(steps: &mut [(Schema, Vec<Level>)]) -> &mut Vec<Level> {
+    &mut steps.last_mut().expect("there is a first step").1
+}
+
+impl Level {
+    /// Makes `key` one of the outputs.
+    fn carry(&mut self, key: &SortKey) -> SortColumn {
+        let known = self.outputs.iter().position(|output| *output == key.expr);
+        let position = known.unwrap_or_else(|| {
+            self.outputs.push(key.expr.clone());
+            self.schema.fields.push(Field::new("order", key.expr.ty));
+            self.outputs.len() - 1
+        });
+        SortColumn {
+            position,
+            descending: key.descending,
+            nulls_first: key.nulls_first,
+        }
+    }
+}
+
+/// The columns of `schema`, named by position, since an answer's own names may repeat.
+pub(super) fn numbered(schema: &Schema) -> Schema {
+    let fields = schema.fields.iter().enumerate();
+    (fields.map(|(at, field)| Field::new(format!("c{at}"), field.ty))).collect()
+}
