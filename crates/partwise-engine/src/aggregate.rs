@@ -1,21 +1,15 @@
 //! Runs an aggregation: reduce on each worker, shuffle by key, merge, finish.
 
-use std::sync::Mutex;
-
-use partwise_query::aggregate::{
-    Aggregate, Aggregation, Function, GroupTable, Grouping, Partials, Recipe,
-};
-use partwise_query::expr::Expr;
+use partwise_query::aggregate::{Aggregate, Aggregation, Function, Partials, Recipe};
 use partwise_query::source::Piece;
-use partwise_query::{Batch, Result, Type};
-use rayon::prelude::*;
+use partwise_query::{Batch, Result};
 
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::key_shuffle::KeyShuffle;
-use crate::ranks::Ranks;
+use crate::merge::{merge, types_of};
 use crate::reducer::Reducer;
 use crate::scan::{Consumer, Reader};
-use crate::shuffle::Partition;
+use crate::sequel::{Sequel, sequel_of};
 
 /// An aggregation's input, reduced and sent to one shuffle for each grouping.
 pub(crate) struct Reduced<'j> {
@@ -23,40 +17,56 @@ pub(crate) struct Reduced<'j> {
     aggregation: &'j Aggregation,
     recipe: Recipe,
     shuffles: Vec<KeyShuffle<'j>>,
+    /// For each grouping, whether it has values that are partitioned by their group's key alone.
+    by_key: Vec<bool>,
 }
 
 impl<'j> Reduced<'j> {
-    /// With `for_ranks`, a quantile's values are partitioned by their group's key alone.
-    pub(crate) fn new(job: &'j Job<'j>, aggregation: &'j Aggregation, for_ranks: bool) -> Self {
+    /// `for_answers` promises [`Self::into_answers`], which can do with less than partials.
+    pub(crate) fn new(job: &'j Job<'j>, aggregation: &'j Aggregation, for_answers: bool) -> Self {
         let recipe = aggregation.recipe();
-        let shuffles = recipe.groupings.iter().map(|grouping| {
-            let keys = if grouping.ranks && for_ranks {
-                &aggregation.keys
-            } else {
-                &grouping.keys
-            };
-            KeyShuffle::new(job, keys.iter().map(|key| key.ty).collect())
-        });
+        let is_by_key = |position: usize| {
+            let mut aggregates = aggregation.aggregates.iter().zip(&recipe.places);
+            let counts_words = aggregates.all(|(aggregate, place)| {
+                place.0 != position
+                    || aggregate.function == Function::CountDistinct
+                        && !aggregate.arguments[0].ty.is_text()
+            });
+            for_answers && position > 0 && (recipe.groupings[position].ranks || counts_words)
+        };
+        let by_key: Vec<_> = (0..recipe.groupings.len()).map(is_by_key).collect();
+        let shuffles = recipe
+            .groupings
+            .iter()
+            .zip(&by_key)
+            .map(|(grouping, &by_key)| {
+                let keys = if by_key {
+                    &aggregation.keys
+                } else {
+                    &grouping.keys
+                };
+                KeyShuffle::new(job, types_of(keys))
+            });
         Self {
             job,
             aggregation,
             shuffles: shuffles.collect(),
             recipe,
+            by_key,
         }
     }
 
     pub(crate) fn read(&self, reader: &mut Reader) -> Result<()> {
         let groupings = &self.recipe.groupings;
         let worker = || {
-            let reducers = groupings
-                .iter()
-                .zip(&self.shuffles)
-                .map(|(grouping, shuffle)| {
-                    (
-                        grouping.evaluator(),
-                        Reducer::new(self.job, grouping, 0, shuffle, groupings.len()),
-                    )
-                });
+            let reducers = groupings.iter().enumerate().map(|(position, grouping)| {
+                let shuffle = &self.shuffles[position];
+                let reducer = Reducer::new(self.job, grouping, 0, shuffle, groupings.len());
+                match self.by_key[position] {
+                    true => (grouping.evaluator(), reducer.with_bags()),
+                    false => (grouping.evaluator(), reducer),
+                }
+            });
             Worker(reducers.collect())
         };
         reader.read(usize::MAX, worker).map(drop)
@@ -77,8 +87,8 @@ impl<'j> Reduced<'j> {
             .into_iter()
             .try_for_each(|(position, (grouping, shuffle))| {
                 let most_bytes = |_| self.job.settings.worker_bytes();
-                shuffle.for_each_partition(most_bytes, |partition, _| {
-                    consume(merge(grouping, partition)?.into_partials(position))
+                shuffle.for_each_partition(most_bytes, |partition, has_one_key| {
+                    consume(merge(grouping, partition, has_one_key, position)?)
                 })
             })
     }
@@ -90,6 +100,7 @@ impl<'j> Reduced<'j> {
             aggregation,
             recipe,
             shuffles,
+            by_key,
         } = self;
         let mut shuffles = shuffles.into_iter();
         let main_shuffle = shuffles.next().expect("the main grouping comes first");
@@ -125,24 +136,23 @@ impl<'j> Reduced<'j> {
             }
             groupings.push(sequel_groupings.remove(0));
             let reducer = || Reducer::new(job, &groupings[position], position, &main_shuffle, 1);
-            reduce_values(
-                job,
-                values,
-                &aggregates,
-                shuffle,
-                &groupings[position],
-                reducer,
-            )?;
+            let sequel = Sequel::new(job, &groupings[position], &reducer);
+            match (values.ranks, by_key[position]) {
+                (true, _) => sequel.rank(values, &aggregates, shuffle),
+                (false, true) => sequel.count_by_key(values, shuffle),
+                (false, false) => sequel.merge_values(values, shuffle),
+            }?;
+            sequel.finish()?;
         }
 
         main_shuffle.for_each_partition(
             |_| job.settings.worker_bytes(),
-            |partition, _| {
+            |partition, has_one_key| {
                 let Partials {
                     keys: mut answers,
                     states,
                     ..
-                } = merge(&groupings, partition)?.into_partials(0);
+                } = merge(&groupings, partition, has_one_key, 0)?;
                 for (state, function) in &reads {
                     answers
                         .columns
@@ -176,91 +186,4 @@ impl<E: Fn(&Batch) -> Result<Batch> + Send> Consumer for Worker<'_, '_, E> {
             .iter_mut()
             .try_for_each(|(_, reducer)| reducer.flush())
     }
-}
-
-fn merge(groupings: &[Grouping], partition: Partition) -> Result<GroupTable> {
-    let mut table = GroupTable::new(groupings);
-    for parcel in partition.parcels {
-        table.take(parcel.label.grouping, &parcel.open()?)?;
-    }
-    Ok(table)
-}
-
-/// The ordinary aggregation that answers `aggregates` from the finished partitions of their value
-/// grouping. Those have the keys, then each quantile, or else the value and its count.
-fn sequel_of(values: &Grouping, aggregates: &[&Aggregate]) -> Aggregation {
-    let column = |(position, key): (usize, &Expr)| Expr::column(position, key.ty);
-    let mut keys: Vec<_> = values.keys.iter().enumerate().map(column).collect();
-    let value = keys.pop().expect("the value is the last key");
-    let aggregates = aggregates.iter().enumerate().map(|(position, aggregate)| {
-        let (function, arguments) = match aggregate.function {
-            Function::CountDistinct => (Function::Count, Vec::new()),
-            Function::Mode => (
-                Function::ArgMax,
-                vec![value.clone(), Expr::column(keys.len() + 1, Type::Int)],
-            ),
-            _ => (
-                Function::Min,
-                vec![Expr::column(keys.len() + position, aggregate.ty())],
-            ),
-        };
-        Aggregate {
-            function,
-            arguments,
-            filter: None,
-        }
-    });
-    Aggregation {
-        aggregates: aggregates.collect(),
-        keys,
-    }
-}
-
-/// Finishes the partitions of a value grouping, and feeds the rows to reducers of its `sequel`.
-fn reduce_values<'r, 'j: 'r>(
-    job: &'j Job<'j>,
-    values: &Grouping,
-    aggregates: &[&Aggregate],
-    shuffle: KeyShuffle<'j>,
-    sequel: &Grouping,
-    new_reducer: impl Fn() -> Reducer<'r, 'j> + Sync,
-) -> Result<()> {
-    let (evaluate, idle_reducers) = (sequel.evaluator(), Mutex::new(Vec::new()));
-    let feed = |rows: Batch| {
-        let idle = lock(&idle_reducers).pop();
-        let mut reducer = idle.unwrap_or_else(&new_reducer);
-        reducer.take(0, Piece::Rows(evaluate(&rows)?))?;
-        lock(&idle_reducers).push(reducer);
-        Ok(())
-    };
-    let worker_bytes = job.settings.worker_bytes();
-    if values.ranks {
-        let ranks = Ranks::new(job, values, aggregates);
-        // A key with a large share of all values gets a partition alone, and then every thread.
-        let fair_share = |bytes: usize| {
-            (bytes / (4 * job.settings.threads)).max(job.settings.thresholds.partition_bytes)
-        };
-        shuffle.for_each_partition(
-            |bytes| fair_share(bytes).min(worker_bytes),
-            |partition, has_one_key| feed(ranks.answer(partition, has_one_key)?),
-        )?;
-    } else {
-        shuffle.for_each_partition(
-            |_| worker_bytes,
-            |partition, _| {
-                let Partials {
-                    keys: mut rows,
-                    states,
-                    ..
-                } = merge(std::slice::from_ref(values), partition)?.into_partials(0);
-                rows.columns
-                    .push(Some(states[0].answers(&Function::Count)?));
-                feed(rows)
-            },
-        )?;
-    }
-    let reducers = std::mem::take(&mut *lock(&idle_reducers));
-    reducers
-        .into_par_iter()
-        .try_for_each(|mut reducer| reducer.flush())
 }

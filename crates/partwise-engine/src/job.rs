@@ -2,16 +2,12 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use partwise_query::source::{Piece, ScanCounts};
+use partwise_query::source::ScanCounts;
 
 use crate::receipt::Tally;
 use crate::scan::Moved;
 use crate::stash::Stash;
 use crate::{Progress, Settings};
-
-/// Sketches that wait, one for each split and group, grow with the input even when groups are
-/// few. Past this size they wait on disk, whatever the memory limit.
-const MOST_WAITING_SKETCH_BYTES: usize = 32 << 20;
 
 pub(crate) struct Job<'j> {
     pub(crate) settings: &'j Settings,
@@ -27,13 +23,6 @@ impl<'j> Job<'j> {
             progress,
             stash: Stash::new(settings),
             tally: Mutex::default(),
-        }
-    }
-
-    pub(crate) fn stash_limit_for(&self, piece: &Piece) -> usize {
-        match piece {
-            Piece::Partials(partials) if partials.depend_on_order() => MOST_WAITING_SKETCH_BYTES,
-            _ => usize::MAX,
         }
     }
 

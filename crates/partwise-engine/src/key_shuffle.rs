@@ -1,5 +1,6 @@
 //! A shuffle that brings equal keys together, in partitions that each fit a worker's memory.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use partwise_query::group::{Grouper, hash_rows};
@@ -7,7 +8,9 @@ use partwise_query::source::Piece;
 use partwise_query::{Batch, Result, Routing, Type};
 use rayon::prelude::*;
 
+use crate::bags::Bagger;
 use crate::job::{Job, lock};
+use crate::load::Load;
 use crate::shuffle::{Partition, Shuffle};
 use crate::stash::{Label, Parcel};
 
@@ -18,6 +21,7 @@ pub(crate) struct KeyShuffle<'j> {
     /// Pieces wait whole, with their size, while there are too few to choose a partition count.
     waiting: Mutex<(Vec<Parcel<'j>>, usize)>,
     shuffle: OnceLock<Shuffle<'j>>,
+    has_bags: AtomicBool,
 }
 
 impl<'j> KeyShuffle<'j> {
@@ -27,26 +31,48 @@ impl<'j> KeyShuffle<'j> {
             key_types,
             waiting: Mutex::default(),
             shuffle: OnceLock::new(),
+            has_bags: AtomicBool::new(false),
         }
     }
 
     pub(crate) fn send(&self, label: Label, piece: Piece) -> Result<()> {
-        let thresholds = &self.job.settings.thresholds;
         if let Some(shuffle) = self.shuffle.get() {
             let routing = Routing::by_hash(&self.hash(piece.keys(), 0), shuffle.partitions());
             return shuffle.send(label, piece, &routing);
         }
-        let parcel = self
-            .job
-            .stash
-            .keep_within(self.job.stash_limit_for(&piece), label, piece)?;
+        self.wait(label, piece.into())
+    }
+
+    /// Empties `bagger` into the partitions.
+    pub(crate) fn send_bags(&self, label: Label, bagger: &mut Bagger) -> Result<()> {
+        self.has_bags.store(true, Relaxed);
+        if self.key_types.is_empty() {
+            let mut only = bagger.deal(|_| Routing::new(vec![0], 1));
+            return self.wait(label, Load::Bags(only.remove(0)));
+        }
+        let shuffle = self.widest_shuffle();
+        let parts = bagger.deal(|keys| Routing::by_hash(&self.hash(keys, 0), shuffle.partitions()));
+        shuffle.send_parts(label, parts.into_iter().map(Load::Bags))
+    }
+
+    pub(crate) fn has_bags(&self) -> bool {
+        self.has_bags.load(Relaxed)
+    }
+
+    fn widest_shuffle(&self) -> &Shuffle<'j> {
+        let fan_out = self.job.settings.thresholds.fan_out;
+        self.shuffle.get_or_init(|| Shuffle::new(self.job, fan_out))
+    }
+
+    fn wait(&self, label: Label, load: Load) -> Result<()> {
+        let thresholds = &self.job.settings.thresholds;
+        let parcel = self.job.stash.keep(label, load)?;
         let (parcels, bytes) = &mut *lock(&self.waiting);
         *bytes += parcel.bytes;
         let is_much =
             *bytes > thresholds.partition_bytes * thresholds.fan_out / 16 || parcel.is_on_disk();
         if is_much && !self.key_types.is_empty() {
-            self.shuffle
-                .get_or_init(|| Shuffle::new(self.job, thresholds.fan_out));
+            self.widest_shuffle();
         }
         parcels.push(parcel);
         Ok(())

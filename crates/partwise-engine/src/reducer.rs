@@ -4,6 +4,7 @@ use partwise_query::aggregate::{GroupTable, Grouping};
 use partwise_query::source::Piece;
 use partwise_query::{Batch, Result};
 
+use crate::bags::Bagger;
 use crate::job::Job;
 use crate::key_shuffle::KeyShuffle;
 use crate::stash::Label;
@@ -13,6 +14,10 @@ use crate::stash::Label;
 const ROWS_PER_CACHED_GROUP: f64 = 1.1;
 /// A table that reaches its memory limit, or lives for one split only, has to halve the rows.
 const ROWS_PER_FLUSHED_GROUP: f64 = 2.0;
+/// Bags are so cheap that counting values has to save more.
+const ROWS_PER_COUNTED_VALUE: f64 = 1.5;
+/// Bags wait for about this many values each, so that their keys take little room.
+const ROWS_PER_BAG: usize = 48;
 /// After a failed trial, this many times its rows go straight to the shuffle.
 const ROWS_PASSED_PER_TRIAL_ROW: usize = 32;
 /// A table never grows past this, however much memory there is. Where order matters it is the
@@ -30,7 +35,10 @@ pub(crate) struct Reducer<'r, 'j> {
     most_bytes: usize,
     table: GroupTable,
     rows_in_table: usize,
+    /// From this many groups on, the table must have this many rows for each.
+    trial: (usize, f64),
     rows_to_pass: usize,
+    bagger: Option<Bagger>,
     passing: Vec<Batch>,
     passing_rows: usize,
     passing_bytes: usize,
@@ -46,6 +54,8 @@ impl<'r, 'j> Reducer<'r, 'j> {
         shuffle: &'r KeyShuffle<'j>,
         reducers: usize,
     ) -> Self {
+        let by_split = grouping.depends_on_order();
+        let cached_groups = job.settings.thresholds.cached_groups;
         Self {
             job,
             grouping,
@@ -54,7 +64,12 @@ impl<'r, 'j> Reducer<'r, 'j> {
                 grouping: position,
                 ..Label::default()
             },
-            by_split: grouping.depends_on_order(),
+            by_split,
+            trial: match by_split {
+                true => ((cached_groups / 32).max(2), ROWS_PER_FLUSHED_GROUP),
+                false => (cached_groups, ROWS_PER_CACHED_GROUP),
+            },
+            bagger: None,
             most_bytes: (job.settings.worker_bytes() / reducers).min(MOST_TABLE_BYTES),
             table: GroupTable::new(std::slice::from_ref(grouping)),
             rows_in_table: 0,
@@ -63,6 +78,18 @@ impl<'r, 'j> Reducer<'r, 'j> {
             passing_rows: 0,
             passing_bytes: 0,
         }
+    }
+
+    /// For a value grouping that is shuffled by key alone: values that are not worth counting go
+    /// in bags. The first trial is small, and each later one twice as large.
+    pub(crate) fn with_bags(mut self) -> Self {
+        let mut key_types: Vec<_> = self.grouping.keys.iter().map(|key| key.ty).collect();
+        let value_type = key_types.pop().expect("the value is the last key");
+        if !value_type.is_text() {
+            self.bagger = Some(Bagger::new(key_types, value_type));
+            self.trial = ((self.trial.0 / 16).max(2), ROWS_PER_COUNTED_VALUE);
+        }
+        self
     }
 
     /// Takes in partials, or rows of the grouping's inputs, from split number `split`.
@@ -84,20 +111,21 @@ impl<'r, 'j> Reducer<'r, 'j> {
 
         let groups = self.table.groups();
         let rows_per_group = self.rows_in_table as f64 / groups as f64;
-        let cached_groups = self.job.settings.thresholds.cached_groups;
-        let (most_bytes, trial_groups, trial_rows_per_group) = match self.by_split {
-            true => (
-                MOST_TABLE_BYTES,
-                (cached_groups / 32).max(2),
-                ROWS_PER_FLUSHED_GROUP,
-            ),
-            false => (self.most_bytes, cached_groups, ROWS_PER_CACHED_GROUP),
+        let (trial_groups, trial_rows_per_group) = self.trial;
+        let most_bytes = match self.by_split {
+            true => MOST_TABLE_BYTES,
+            false => self.most_bytes,
         };
         let is_full = self.table.bytes() > most_bytes;
         let fails = (groups >= trial_groups && rows_per_group < trial_rows_per_group)
             || (is_full && rows_per_group < ROWS_PER_FLUSHED_GROUP);
         if fails {
             self.rows_to_pass = self.rows_in_table * ROWS_PASSED_PER_TRIAL_ROW;
+            if self.bagger.is_some() {
+                self.rows_to_pass *= 2;
+                self.trial.0 =
+                    (2 * trial_groups).min(2 * self.job.settings.thresholds.cached_groups);
+            }
         }
         if fails || is_full {
             self.flush()
@@ -112,6 +140,9 @@ impl<'r, 'j> Reducer<'r, 'j> {
             let rows = Batch::concat(&std::mem::take(&mut self.passing));
             (self.passing_rows, self.passing_bytes) = (0, 0);
             self.send(Piece::Rows(rows))?;
+        }
+        if let Some(bagger) = self.bagger.as_mut().filter(|bagger| bagger.rows() > 0) {
+            self.shuffle.send_bags(self.label, bagger)?;
         }
         if self.rows_in_table > 0 {
             let empty = GroupTable::new(std::slice::from_ref(self.grouping));
@@ -128,12 +159,20 @@ impl<'r, 'j> Reducer<'r, 'j> {
         let Piece::Rows(rows) = piece else {
             return self.send(piece);
         };
-        let rows = rows.compact();
-        self.passing_rows += rows.rows;
-        self.passing_bytes += rows.bytes();
-        self.passing.push(rows);
-        let is_full = self.passing_rows >= self.job.settings.thresholds.bundle_rows
-            || self.passing_bytes > self.most_bytes;
+        let thresholds = &self.job.settings.thresholds;
+        let is_full = if let Some(bagger) = &mut self.bagger
+            && bagger.take(&rows)
+        {
+            bagger.rows() >= thresholds.bundle_rows.max(ROWS_PER_BAG * bagger.keys())
+                || bagger.keys() >= thresholds.cached_groups
+                || bagger.bytes() > self.most_bytes
+        } else {
+            let rows = rows.compact();
+            self.passing_rows += rows.rows;
+            self.passing_bytes += rows.bytes();
+            self.passing.push(rows);
+            self.passing_rows >= thresholds.bundle_rows || self.passing_bytes > self.most_bytes
+        };
         if is_full || self.rows_to_pass == 0 {
             self.flush()
         } else {

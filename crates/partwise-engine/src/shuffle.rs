@@ -7,6 +7,8 @@ use partwise_query::{Batch, Result, Routing};
 use rayon::prelude::*;
 
 use crate::job::{Job, lock};
+use crate::load::Load;
+use crate::packed::Packed;
 use crate::stash::{Label, Parcel};
 
 /// Partitions that all workers fill at once.
@@ -29,11 +31,24 @@ impl<'j> Shuffle<'j> {
 
     /// Sends each row of `piece` where `routing` says.
     pub(crate) fn send(&self, label: Label, piece: Piece, routing: &Routing) -> Result<()> {
+        match piece {
+            Piece::Rows(rows) => {
+                let parts = Packed::parts(&rows, routing.positions());
+                self.send_parts(label, parts.into_iter().map(Load::Packed))
+            }
+            Piece::Partials(partials) => {
+                let parts = partials.deal(routing).into_iter().map(Piece::Partials);
+                self.send_parts(label, parts.map(Load::Piece))
+            }
+        }
+    }
+
+    /// Sends each partition its part.
+    pub(crate) fn send_parts(&self, label: Label, parts: impl Iterator<Item = Load>) -> Result<()> {
         self.job.progress.check()?;
-        let limit = self.job.stash_limit_for(&piece);
-        for (part, partition) in piece.deal(routing).into_iter().zip(&self.partitions) {
-            if part.keys().rows > 0 {
-                let parcel = self.job.stash.keep_within(limit, label, part)?;
+        for (part, partition) in parts.zip(&self.partitions) {
+            if part.rows() > 0 {
+                let parcel = self.job.stash.keep(label, part)?;
                 lock(partition).push(parcel);
             }
         }

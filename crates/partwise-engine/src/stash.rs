@@ -11,6 +11,11 @@ use partwise_query::{Batch, Error, Result};
 
 use crate::Settings;
 use crate::job::lock;
+use crate::load::Load;
+
+/// Sketches that wait, one for each split and group, grow with the input even when groups are
+/// few. Past this size they wait on disk, whatever the memory limit.
+const MOST_WAITING_SKETCH_BYTES: usize = 32 << 20;
 
 pub(crate) struct Stash {
     limit: usize,
@@ -35,12 +40,13 @@ pub(crate) struct Label {
 pub(crate) struct Parcel<'s> {
     pub(crate) label: Label,
     pub(crate) rows: usize,
-    /// Its size in memory.
+    /// Its size in memory, once opened.
     pub(crate) bytes: usize,
+    held_bytes: usize,
     pub(crate) is_partials: bool,
     stash: &'s Stash,
     /// `None` on disk, and once opened.
-    piece: Option<Piece>,
+    load: Option<Load>,
     extent: Extent,
 }
 
@@ -70,42 +76,39 @@ impl Stash {
         self.bytes_spilled.fetch_add(other.bytes_spilled(), Relaxed);
     }
 
-    pub(crate) fn keep(&self, label: Label, piece: Piece) -> Result<Parcel<'_>> {
-        self.keep_within(usize::MAX, label, piece)
-    }
-
-    /// Also spills if the stash holds more than `limit`.
-    pub(crate) fn keep_within(
-        &self,
-        limit: usize,
-        label: Label,
-        piece: Piece,
-    ) -> Result<Parcel<'_>> {
-        let (rows, bytes) = (piece.keys().rows, piece.bytes());
-        let is_partials = matches!(piece, Piece::Partials(_));
+    pub(crate) fn keep(&self, label: Label, load: impl Into<Load>) -> Result<Parcel<'_>> {
+        let load = load.into();
+        let (held_bytes, bytes) = load.bytes();
+        let (is_partials, limit) = match &load {
+            Load::Piece(Piece::Partials(partials)) if partials.depend_on_order() => {
+                (true, self.limit.min(MOST_WAITING_SKETCH_BYTES))
+            }
+            other => (matches!(other, Load::Piece(Piece::Partials(_))), self.limit),
+        };
         let mut parcel = Parcel {
             label,
-            rows,
+            rows: load.rows(),
             bytes,
+            held_bytes,
             is_partials,
             stash: self,
-            piece: None,
+            load: None,
             extent: Extent::default(),
         };
-        if self.held.fetch_add(bytes, Relaxed) + bytes <= self.limit.min(limit) {
-            parcel.piece = Some(piece);
+        if self.held.fetch_add(held_bytes, Relaxed) + held_bytes <= limit {
+            parcel.load = Some(load);
         } else {
-            self.held.fetch_sub(bytes, Relaxed);
+            self.held.fetch_sub(held_bytes, Relaxed);
             parcel.extent = self
-                .write(&piece, bytes)
+                .write(&load, held_bytes)
                 .map_err(|cause| self.failure(cause))?;
         }
         Ok(parcel)
     }
 
-    fn write(&self, piece: &Piece, bytes: usize) -> io::Result<Extent> {
-        let encoded = postcard::to_extend(piece, Vec::with_capacity(bytes + 256))
-            .map_err(io::Error::other)?;
+    fn write(&self, load: &Load, bytes: usize) -> io::Result<Extent> {
+        let encoded =
+            postcard::to_extend(load, Vec::with_capacity(bytes + 256)).map_err(io::Error::other)?;
         let index = rayon::current_thread_index().unwrap_or(0) % self.files.len();
         let mut slot = lock(&self.files[index]);
         let file = match &mut *slot {
@@ -122,7 +125,7 @@ impl Stash {
         })
     }
 
-    fn read(&self, extent: Extent) -> Result<Piece> {
+    fn read(&self, extent: Extent) -> Result<Load> {
         let read = || {
             let mut encoded = vec![0; extent.length];
             if let Some(file) = &mut *lock(&self.files[extent.file]) {
@@ -150,19 +153,23 @@ impl Stash {
 
 impl Parcel<'_> {
     pub(crate) fn is_on_disk(&self) -> bool {
-        self.piece.is_none()
+        self.load.is_none()
     }
 
-    pub(crate) fn open(mut self) -> Result<Piece> {
+    pub(crate) fn open(self) -> Result<Piece> {
+        self.into_load().map(Load::into_piece)
+    }
+
+    pub(crate) fn into_load(mut self) -> Result<Load> {
         self.release()
             .map_or_else(|| self.stash.read(self.extent), Ok)
     }
 
     /// Shows the piece to `look` and keeps it.
     pub(crate) fn peek<T>(&self, look: impl FnOnce(&Piece) -> T) -> Result<T> {
-        Ok(match &self.piece {
-            Some(piece) => look(piece),
-            None => look(&self.stash.read(self.extent)?),
+        Ok(match &self.load {
+            Some(load) => load.look(look),
+            None => self.stash.read(self.extent)?.look(look),
         })
     }
 
@@ -171,10 +178,10 @@ impl Parcel<'_> {
         self.peek(|piece| piece.keys().clone())
     }
 
-    fn release(&mut self) -> Option<Piece> {
-        let piece = self.piece.take()?;
-        self.stash.held.fetch_sub(self.bytes, Relaxed);
-        Some(piece)
+    fn release(&mut self) -> Option<Load> {
+        let load = self.load.take()?;
+        self.stash.held.fetch_sub(self.held_bytes, Relaxed);
+        Some(load)
     }
 }
 

@@ -7,11 +7,12 @@ use arrow_array::types::*;
 use arrow_array::{
     Array, ArrayRef, BinaryViewArray, Decimal128Array, DictionaryArray, Int32Array, Int64Array,
     NullArray, PrimitiveArray, RecordBatch, RecordBatchOptions, StringArray, StringViewArray,
-    builder::StringBuilder, downcast_dictionary_array,
+    downcast_dictionary_array,
 };
-use arrow_buffer::ArrowNativeType;
+use arrow_buffer::{ArrowNativeType, OffsetBuffer};
 use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType, SchemaRef, TimeUnit};
 
+use crate::group::INLINE_BYTES;
 use crate::{Batch, Column, Error, Field, Result, Schema, Type};
 
 const MILLISECONDS_PER_DAY: i64 = 86_400_000;
@@ -223,9 +224,27 @@ fn packed(text: &StringViewArray) -> Result<StringArray> {
             "over 2 GB of text do not fit one Arrow array".into(),
         ));
     }
-    let mut packed = StringBuilder::with_capacity(text.len(), bytes);
-    packed.extend(text);
-    Ok(packed.finish())
+    let mut packed = Vec::with_capacity(bytes + size_of::<u128>());
+    let mut offsets = Vec::with_capacity(text.len() + 1);
+    offsets.push(0);
+    for (row, &view) in text.views().iter().enumerate() {
+        let length = if text.is_valid(row) { view as u32 } else { 0 };
+        let end = packed.len() + length as usize;
+        if length <= INLINE_BYTES {
+            // A copy of fixed length needs no call.
+            packed.extend_from_slice(&(view >> 32).to_le_bytes());
+            packed.truncate(end);
+        } else {
+            packed.extend_from_slice(text.value(row).as_bytes());
+        }
+        offsets.push(end as i32);
+    }
+    let offsets = OffsetBuffer::new(offsets.into());
+    Ok(StringArray::try_new(
+        offsets,
+        packed.into(),
+        text.nulls().cloned(),
+    )?)
 }
 
 impl Schema {

@@ -10,10 +10,9 @@ use arrow_array::{
 };
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
-use arrow_select::filter::{FilterBuilder, FilterPredicate};
 use serde::{Deserialize, Serialize};
 
-use crate::{Type, Value};
+use crate::{Type, Value, selected};
 
 /// Values of one [`Type`]. Cloning shares them.
 #[derive(Clone, Debug)]
@@ -146,13 +145,29 @@ impl Column {
         Self::from_storage(&taken.expect("every layout supports take"))
     }
 
-    /// The rows that `keep` selects.
-    pub fn filter(&self, keep: &FilterPredicate) -> Self {
-        Self::from_storage(
-            &keep
-                .filter(self.storage())
-                .expect("the mask is as long as the column"),
-        )
+    /// The rows whose bit in `keep` is set.
+    pub fn select(&self, keep: &BooleanBuffer) -> Self {
+        let by_arrow = |array: &dyn Array| {
+            let kept = arrow_select::filter::filter(array, &BooleanArray::new(keep.clone(), None));
+            kept.expect("the mask is as long as the column")
+        };
+        let nulls = || {
+            let valid = self.nulls()?.inner();
+            (keep & &!valid).set_indices().next()?;
+            let valid = by_arrow(&BooleanArray::new(valid.clone(), None));
+            Some(NullBuffer::new(valid.as_boolean().values().clone()))
+        };
+        match self {
+            Self::Int(array) => Self::Int(Int64Array::new(
+                selected(array.values(), keep).into(),
+                nulls(),
+            )),
+            Self::Float(array) => Self::Float(Float64Array::new(
+                selected(array.values(), keep).into(),
+                nulls(),
+            )),
+            _ => Self::from_storage(&by_arrow(self.storage())),
+        }
     }
 
     /// One or more columns of the same type, end to end.
@@ -249,21 +264,12 @@ impl Batch {
         self.map(positions.len(), |column| column.take(positions))
     }
 
-    /// The rows that `keep` selects.
-    pub fn filter(&self, keep: &FilterPredicate) -> Self {
-        self.map(keep.count(), |column| column.filter(keep))
-    }
-
     /// The rows whose bit in `keep` is set.
     pub fn select(&self, keep: BooleanBuffer) -> Self {
-        if keep.count_set_bits() == self.rows {
-            return self.clone();
+        match keep.count_set_bits() {
+            rows if rows == self.rows => self.clone(),
+            rows => self.map(rows, |column| column.select(&keep)),
         }
-        let mut predicate = FilterBuilder::new(&BooleanArray::new(keep, None));
-        if self.present().count() > 1 {
-            predicate = predicate.optimize();
-        }
-        self.filter(&predicate.build())
     }
 
     /// The same rows, keeping no text alive but their own.

@@ -49,10 +49,26 @@ impl Routing {
         dealt
     }
 
+    /// As [`Routing::deal`], and faster.
+    pub fn deal_slice<T: Copy + Default>(&self, items: &[T]) -> Vec<Vec<T>> {
+        let blank = |&size: &usize| vec![T::default(); size];
+        let mut dealt: Vec<_> = self.sizes.iter().map(blank).collect();
+        let mut places: Vec<_> = dealt.iter_mut().map(|part| part.iter_mut()).collect();
+        for (&item, &partition) in items.iter().zip(&self.partition_of_row) {
+            *places[partition as usize].next().expect("it was counted") = item;
+        }
+        dealt
+    }
+
+    /// The positions of each partition's rows, ascending.
+    pub fn positions(&self) -> Vec<Vec<u32>> {
+        self.deal_slice(&Vec::from_iter(0..self.partition_of_row.len() as u32))
+    }
+
     /// Each partition's rows, in their old order. The parts share no memory, so each is freed alone.
     pub fn deal_rows(&self, batch: &Batch) -> Vec<Batch> {
-        let positions = self.deal(0..batch.rows as u32);
-        let positions: Vec<_> = positions.into_iter().map(UInt32Array::from).collect();
+        let positions = self.positions().into_iter();
+        let positions: Vec<_> = positions.map(UInt32Array::from).collect();
         let empty = |&rows| Batch {
             rows,
             columns: Vec::with_capacity(batch.columns.len()),

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use arrow_array::{BooleanArray, RecordBatch};
-use arrow_select::filter::FilterBuilder;
+use arrow_array::RecordBatch;
 use partwise_query::expr::Expr;
 use partwise_query::source::{
     Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
@@ -141,13 +140,13 @@ impl MemoryScan<'_> {
         if self.request.filters.is_empty() {
             return Ok(batch);
         }
-        let keep = BooleanArray::new(Expr::select(self.request.filters, &batch)?, None);
+        let keep = Expr::select(self.request.filters, &batch)?;
         for (position, _) in &self.read {
             if !self.request.columns.contains(position) {
                 batch.columns[*position] = None;
             }
         }
-        Ok(batch.filter(&FilterBuilder::new(&keep).optimize().build()))
+        Ok(batch.select(keep))
     }
 }
 

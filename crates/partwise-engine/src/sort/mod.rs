@@ -4,10 +4,11 @@ mod order;
 
 use std::sync::Mutex;
 
-use partwise_query::source::Piece;
 use partwise_query::{Batch, Result, Routing};
+use rayon::prelude::*;
 
 use crate::job::{Job, lock};
+use crate::load::Load;
 use crate::shuffle::{Partition, Shuffle};
 use crate::stash::{Label, Parcel};
 use crate::writer::Writer;
@@ -42,10 +43,7 @@ impl<'j> Sorter<'j> {
             rows = rows.take(&self.order.first(&rows, self.most_rows)?);
         }
         if rows.rows > 0 {
-            let parcel = self
-                .job
-                .stash
-                .keep(Label::default(), Piece::Rows(rows.compact()))?;
+            let parcel = self.job.stash.keep(Label::default(), Load::packed(&rows))?;
             lock(&self.parcels).push(parcel);
         }
         Ok(())
@@ -130,9 +128,13 @@ fn sample(rows: &Partition, size: usize) -> Result<Batch> {
         if next < parcel.rows {
             let positions: Vec<_> = (next as u32..parcel.rows as u32).step_by(stride).collect();
             next += positions.len() * stride;
-            parts.push(parcel.batch()?.take(&positions.into()).compact());
+            parts.push((parcel, positions));
         }
         next -= parcel.rows;
     }
-    Ok(Batch::concat(&parts))
+    let take = |(parcel, positions): (&Parcel, Vec<_>)| {
+        Ok(parcel.batch()?.take(&positions.into()).compact())
+    };
+    let parts: Result<Vec<_>> = parts.into_par_iter().map(take).collect();
+    Ok(Batch::concat(&parts?))
 }

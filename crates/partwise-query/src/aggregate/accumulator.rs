@@ -7,7 +7,10 @@ use super::exact::ExactTable;
 use super::extremes;
 use super::states::{Answering, Form};
 use super::{Kind, States};
-use crate::{Column, Error, Result, Type};
+use crate::{Column, Error, Result, Routing, Type};
+
+/// Gathering a group's items pays if it has about this many in a batch.
+const SHORTEST_RUN: usize = 32;
 
 /// Dispatches once for each batch; the loops over rows are static.
 pub(super) trait Accumulator: Send {
@@ -101,7 +104,14 @@ impl<S: Feeding> Each<S> {
         if self.len() == 1 {
             return self.for_each(&[0], [items], change);
         }
-        self.for_each(groups, items.chunks(1), change);
+        if self.len() > items.len() / SHORTEST_RUN {
+            return self.for_each(groups, items.chunks(1), change);
+        }
+        let routing = Routing::new(groups.to_vec(), self.len());
+        let all = Vec::from_iter(0..self.len() as u32);
+        self.for_each(&all, routing.deal_slice(items), |summary, run| {
+            change(summary, &run)
+        });
     }
 }
 

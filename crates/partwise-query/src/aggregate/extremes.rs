@@ -6,6 +6,7 @@ use partwise_summary::{ArgExtreme, Extreme, Ordered, Summary};
 use super::Function;
 use super::accumulator::{Accumulator, Each, Feeding};
 use super::states::{Answering, Form};
+use super::word_extremes::WordExtremes;
 use crate::{Column, Result, Type};
 
 /// An ordered value that columns hold.
@@ -115,7 +116,9 @@ macro_rules! with_cell {
 }
 
 pub(super) fn extreme<const LARGEST: bool>(form: Form) -> Box<dyn Accumulator> {
-    with_cell!(form.types[0], V => Each::boxed(form, Extreme::<V, LARGEST>::default()))
+    let ty = form.types[0];
+    let summaries = with_cell!(ty, V => Each::boxed(form, Extreme::<V, LARGEST>::default()));
+    WordExtremes::<LARGEST>::before(summaries, ty)
 }
 
 pub(super) fn arg_extreme<const LARGEST: bool>(form: Form) -> Box<dyn Accumulator> {

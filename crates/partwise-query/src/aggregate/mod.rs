@@ -13,6 +13,7 @@ mod reduction;
 mod sketches;
 mod states;
 mod table;
+mod word_extremes;
 
 pub use function::{Aggregate, Aggregation, Approximation, Bound, Function};
 pub use partials::Partials;

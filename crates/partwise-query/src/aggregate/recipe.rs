@@ -225,8 +225,15 @@ impl Grouping {
     pub fn evaluator(&self) -> impl Fn(&Batch) -> Result<Batch> + Send + Sync + use<> {
         let (inputs, filters) = (self.inputs(), self.filters.clone());
         move |rows| {
-            let rows = rows.select(Expr::select(&filters, rows)?);
-            Ok(Batch::new(rows.rows, Expr::evaluate_all(&inputs, &rows)?))
+            let kept;
+            let rows = match filters.is_empty() {
+                true => rows,
+                false => {
+                    kept = rows.select(Expr::select(&filters, rows)?);
+                    &kept
+                }
+            };
+            Ok(Batch::new(rows.rows, Expr::evaluate_all(&inputs, rows)?))
         }
     }
 }

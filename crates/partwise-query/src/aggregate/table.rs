@@ -6,9 +6,9 @@ use super::accumulator::Accumulator;
 use super::states::Form;
 use super::{Grouping, Partials, States};
 use crate::expr::Expr;
-use crate::group::Grouper;
+use crate::group::{Grouper, Groups, group_whole};
 use crate::source::Piece;
-use crate::{Batch, Column, Error, Result};
+use crate::{Batch, Column, Error, Result, selected};
 
 /// The states of one or more groupings with the same keys.
 pub struct GroupTable {
@@ -62,27 +62,11 @@ impl GroupTable {
 
     /// Takes in rows of the grouping's [`inputs`](Grouping::inputs).
     pub fn update(&mut self, grouping: usize, inputs: &Batch) {
-        let groups = self.grouper.assign(inputs);
-        for fed in &mut self.states[grouping] {
-            fed.accumulator.resize(groups.count);
-            let arguments = fed
-                .arguments
-                .iter()
-                .map(|&position| inputs.column(position).clone());
-            let arguments = Batch::new(inputs.rows, arguments);
-            match rows_taking_part(
-                &arguments,
-                fed.filter.map(|position| inputs.column(position)),
-            ) {
-                None => fed.update(groups.of_row, arguments),
-                Some(keep) => {
-                    let mut kept = Vec::with_capacity(inputs.rows);
-                    keep.set_indices()
-                        .for_each(|row| kept.push(groups.of_row[row]));
-                    fed.update(&kept, arguments.select(keep));
-                }
-            }
-        }
+        update(
+            &mut self.states[grouping],
+            self.grouper.assign(inputs),
+            inputs,
+        );
     }
 
     /// Takes in partials of the grouping.
@@ -90,15 +74,8 @@ impl GroupTable {
     /// # Errors
     /// They hold other states than the grouping has.
     pub fn merge(&mut self, grouping: usize, partials: &Partials) -> Result<()> {
-        if partials.states.len() != self.states[grouping].len() {
-            return Err(Error::Value("the partials belong to another query".into()));
-        }
         let groups = self.grouper.assign(&partials.keys);
-        for (fed, others) in self.states[grouping].iter_mut().zip(&partials.states) {
-            fed.accumulator.resize(groups.count);
-            fed.accumulator.merge(groups.of_row, others)?;
-        }
-        Ok(())
+        merge(&mut self.states[grouping], groups, partials)
     }
 
     /// [`GroupTable::update`] or [`GroupTable::merge`], as `piece` needs.
@@ -113,33 +90,94 @@ impl GroupTable {
     /// A partial for each key, marked as of `grouping`. The states of all the table's groupings
     /// follow one another.
     pub fn into_partials(self, grouping: usize) -> Partials {
-        let keys = self.grouper.into_keys();
-        let finish = |mut fed: Fed| -> States {
-            fed.accumulator.resize(keys.rows);
-            fed.accumulator.into_states()
-        };
-        let states = self.states.into_iter().flatten().map(finish).collect();
-        Partials {
-            grouping,
-            keys,
-            states,
+        partials_of(grouping, self.grouper.into_keys(), self.states)
+    }
+
+    /// What a new table makes of `pieces`, each with the position of its grouping, marked as of
+    /// `grouping`. With several keys and few repeats this is faster, but it holds all at once.
+    ///
+    /// # Errors
+    /// As [`GroupTable::merge`].
+    ///
+    /// # Panics
+    /// If there is no piece.
+    pub fn reduce_whole(
+        groupings: &[Grouping],
+        pieces: &[(usize, Piece)],
+        grouping: usize,
+    ) -> Result<Partials> {
+        let types: Vec<_> = groupings[0].keys.iter().map(|key| key.ty).collect();
+        let batches = || pieces.iter().map(|(_, piece)| piece.keys());
+        let join = |key| Column::concat(batches().map(|batch| batch.column(key)));
+        let rows = batches().map(|batch| batch.rows).sum();
+        let (groups, keys) = group_whole(&Batch::new(rows, (0..types.len()).map(join)), &types);
+        let (mut states, mut later) = (Self::new(groupings).states, &groups[..]);
+        for (grouping, piece) in pieces {
+            let groups = Groups {
+                count: keys.rows,
+                of_row: later
+                    .split_off(..piece.keys().rows)
+                    .expect("all were grouped"),
+            };
+            match piece {
+                Piece::Rows(inputs) => update(&mut states[*grouping], groups, inputs),
+                Piece::Partials(partials) => merge(&mut states[*grouping], groups, partials)?,
+            }
+        }
+        Ok(partials_of(grouping, keys, states))
+    }
+}
+
+fn update(states: &mut [Fed], groups: Groups, inputs: &Batch) {
+    for fed in states {
+        fed.accumulator.resize(groups.count);
+        let column = |&position: &usize| inputs.column(position);
+        let arguments = || fed.arguments.iter().map(column);
+        let kept;
+        let (groups, arguments): (_, Vec<_>) =
+            match rows_taking_part(arguments(), fed.filter.as_ref().map(column)) {
+                None => (groups.of_row, arguments().cloned().collect()),
+                Some(keep) => {
+                    kept = selected(groups.of_row, &keep);
+                    let arguments = arguments().map(|argument| argument.select(&keep));
+                    (&kept[..], arguments.collect())
+                }
+            };
+        if !groups.is_empty() {
+            fed.accumulator.update(groups, &arguments);
         }
     }
 }
 
-impl Fed {
-    fn update(&mut self, groups: &[u32], arguments: Batch) {
-        if !groups.is_empty() {
-            let arguments: Vec<_> = arguments.columns.into_iter().flatten().collect();
-            self.accumulator.update(groups, &arguments);
-        }
+fn merge(states: &mut [Fed], groups: Groups, partials: &Partials) -> Result<()> {
+    if partials.states.len() != states.len() {
+        return Err(Error::Value("the partials belong to another query".into()));
+    }
+    for (fed, others) in states.iter_mut().zip(&partials.states) {
+        fed.accumulator.resize(groups.count);
+        fed.accumulator.merge(groups.of_row, others)?;
+    }
+    Ok(())
+}
+
+fn partials_of(grouping: usize, keys: Batch, states: Vec<Vec<Fed>>) -> Partials {
+    let finish = |mut fed: Fed| -> States {
+        fed.accumulator.resize(keys.rows);
+        fed.accumulator.into_states()
+    };
+    Partials {
+        grouping,
+        states: states.into_iter().flatten().map(finish).collect(),
+        keys,
     }
 }
 
 /// The rows that pass `filter` and have no NULL argument, or `None` if that is sure to be all.
-fn rows_taking_part(arguments: &Batch, filter: Option<&Column>) -> Option<BooleanBuffer> {
+fn rows_taking_part<'a>(
+    arguments: impl Iterator<Item = &'a Column>,
+    filter: Option<&'a Column>,
+) -> Option<BooleanBuffer> {
     let valid = arguments
-        .present()
         .chain(filter)
         .filter_map(Column::nulls)
         .map(NullBuffer::inner);

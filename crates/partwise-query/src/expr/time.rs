@@ -1,5 +1,7 @@
 //! Functions of dates and timestamps, all in UTC.
 
+use arrow_array::Int64Array;
+
 use super::call::Call;
 use super::{DatePart, Interval, TimeFunction, time_format};
 use crate::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
@@ -18,15 +20,14 @@ pub(super) fn apply(function: &TimeFunction, call: &Call) -> Result<Column> {
         TimeFunction::Part(wanted) => call.checked(|row| Some(part(*wanted, time(row)?))),
         TimeFunction::Bucket { width, origin } if width.months == 0 => {
             let phase = origin.rem_euclid(width.micros);
-            call.checked(|row| {
-                let time = time(row)?;
+            buckets(call, |time| {
                 time.checked_sub(time.checked_sub(phase)?.rem_euclid(width.micros))
             })
         }
         TimeFunction::Bucket { width, origin } => {
             let origin = month_number(*origin);
-            call.checked(|row| {
-                let month = month_number(time(row)?);
+            buckets(call, |time| {
+                let month = month_number(time);
                 let start = first_day(month - (month - origin).rem_euclid(width.months))?;
                 start.days().checked_mul(MICROS_PER_DAY)
             })
@@ -67,6 +68,31 @@ pub(super) fn apply(function: &TimeFunction, call: &Call) -> Result<Column> {
         }
     };
     Ok(Column::Int(cells?))
+}
+
+/// The `start` of each time's bucket. Logs come in order, so a block of rows often has just one.
+fn buckets(call: &Call, start: impl Fn(i64) -> Option<i64>) -> Result<Int64Array> {
+    const BLOCK_ROWS: usize = 256;
+    if let Column::Int(times) = &call.arguments[0].column
+        && call.expr.arguments[0].ty == Type::Timestamp
+    {
+        let mut starts = Vec::with_capacity(times.len());
+        for block in times.values().chunks(BLOCK_ROWS) {
+            match start(block[0]) {
+                Some(first)
+                    if block.is_sorted() && start(block[block.len() - 1]) == Some(first) =>
+                {
+                    starts.resize(starts.len() + block.len(), first);
+                }
+                _ => starts.extend(block.iter().map_while(|&time| start(time))),
+            }
+        }
+        if starts.len() == call.rows {
+            return Ok(call.array(starts));
+        }
+    }
+    let time = micros(call, 0);
+    call.checked(|row| start(time(row)?))
 }
 
 /// Reads an argument as microseconds since 1970, rounded down.

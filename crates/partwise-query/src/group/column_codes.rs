@@ -1,7 +1,6 @@
 //! Dense codes for the values of one key column.
 
-use arrow_array::{BooleanArray, Float64Array};
-use arrow_select::filter::FilterBuilder;
+use arrow_array::Float64Array;
 
 use super::hashed_codes::HashedCodes;
 use super::text_codes::TextCodes;
@@ -45,12 +44,16 @@ impl ColumnCodes {
         let Some(nulls) = column.nulls() else {
             return self.encode_values(column, codes);
         };
-        let has_value = FilterBuilder::new(&BooleanArray::new(nulls.inner().clone(), None)).build();
-        let mut value_codes = vec![0; has_value.count()];
-        self.encode_values(&column.filter(&has_value), &mut value_codes);
-        codes.fill(NONE);
-        for (row, code) in nulls.valid_indices().zip(value_codes) {
-            codes[row] = code;
+        let values = column.select(nulls.inner());
+        let mut value_codes = vec![NONE; values.len() + 1];
+        self.encode_values(&values, &mut value_codes[..values.len()]);
+        let (words, mut next) = (nulls.inner().bit_chunks(), 0);
+        for (codes, word) in codes.chunks_mut(64).zip(words.iter_padded()) {
+            for (bit, code) in codes.iter_mut().enumerate() {
+                let has_value = (word >> bit & 1) as u32;
+                *code = value_codes[next] | has_value.wrapping_sub(1);
+                next += has_value as usize;
+            }
         }
     }
 

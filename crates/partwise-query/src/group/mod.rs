@@ -9,6 +9,7 @@ mod hashed_codes;
 mod pair_codes;
 mod stable_hash;
 mod text_codes;
+mod whole;
 mod word_codes;
 
 use arrow_array::UInt32Array;
@@ -19,6 +20,8 @@ use column_codes::ColumnCodes;
 pub use hash::hash_rows;
 use pair_codes::PairCodes;
 pub use stable_hash::stable_hashes;
+pub use text_codes::INLINE_BYTES;
+pub(crate) use whole::group_whole;
 
 /// The code of NULL in a column, and the mark of an empty slot.
 const NONE: u32 = u32::MAX;

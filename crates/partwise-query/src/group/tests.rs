@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::{DictionaryArray, Int32Array, StringViewArray};
@@ -39,6 +39,35 @@ fn spell(batch: &Batch, row: usize) -> String {
     batch.present().map(cell).collect()
 }
 
+fn assert_groups(batch: &Batch, groups: &[u32], keys: &Batch) {
+    let spellings: Vec<_> = (0..batch.rows).map(|row| spell(batch, row)).collect();
+    let found = groups.iter().map(|&group| spell(keys, group as usize));
+    assert_eq!(found.collect::<Vec<_>>(), spellings);
+    assert_eq!(keys.rows, HashSet::<_>::from_iter(&spellings).len());
+}
+
+#[test]
+fn unequal_keys_with_one_hash_stay_apart() {
+    let batch = Batch::new(4, [Column::Int(vec![5, 6, 5, 7].into())]);
+    let (groups, keys) = whole::group_by_hashes(&batch, &[Type::Int], &[1, 1, 1, 2]);
+    assert_groups(&batch, &groups, &keys);
+}
+
+#[test]
+fn large_tables_find_keys_beyond_their_first_slot() {
+    let (mut random, mut grouper) = (Random(1), Grouper::new([Type::Text]));
+    let (mut batches, mut groups) = (Vec::new(), Vec::new());
+    for _ in 0..10 {
+        let values: Vec<_> = (0..4_000)
+            .map(|_| random.value(Type::Text, 8_000))
+            .collect();
+        let batch = Batch::new(4_000, [Column::from_values(Type::Text, &values)]);
+        groups.extend_from_slice(grouper.assign(&batch).of_row);
+        batches.push(batch);
+    }
+    assert_groups(&Batch::concat(&batches), &groups, &grouper.into_keys());
+}
+
 #[test]
 fn groups_and_hashes_agree_with_a_map() {
     let all = [
@@ -68,6 +97,8 @@ fn groups_and_hashes_agree_with_a_map() {
                 Column::from_values(ty, &(0..rows).map(cell).collect::<Vec<_>>())
             });
             let batch = Batch::new(rows, columns);
+            let (groups, keys) = group_whole(&batch, &types);
+            assert_groups(&batch, &groups, &keys);
             let hashes = hash_rows(batch.present(), rows, 1);
             for (row, &group) in grouper.assign(&batch).of_row.iter().enumerate() {
                 let first = *expected

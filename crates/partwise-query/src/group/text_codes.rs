@@ -12,9 +12,11 @@ use super::NONE;
 use super::hashed_codes::HashedCodes;
 
 /// Arrow keeps text of up to this many bytes inside its view, padded with zeros.
-pub(super) const INLINE_BYTES: u32 = 12;
-/// A view's offset has 32 bits, so long text goes into blocks well below that.
-const BLOCK_BYTES: usize = 1 << 30;
+pub const INLINE_BYTES: u32 = 12;
+/// Long text goes into blocks of about this size, so that growing never copies much.
+const BLOCK_BYTES: usize = 1 << 18;
+/// About this many long texts stay in a core's own cache.
+const CACHED_KEYS: usize = 4096;
 
 /// Short text is its own key. Long text is keyed by length, prefix and hash, then compared.
 pub(super) struct TextCodes {
@@ -73,6 +75,9 @@ impl TextCodes {
             self.keys[row] = u128::from(hash) << 64 | u128::from(views[row] as u64);
         }
         self.table.encode(&self.keys, codes);
+        if self.len() > CACHED_KEYS {
+            self.fetch(long().map(|row| (codes[row], views[row] as u32)));
+        }
         for row in long() {
             let mut key = self.keys[row];
             // Unequal text under one hash moves on to the next hash.
@@ -82,6 +87,19 @@ impl TextCodes {
             }
         }
         self.long_rows = long_rows;
+    }
+
+    /// Brings the texts with these codes and lengths into the cache. Comparing would wait for each
+    /// in turn, while here no load depends on another row's.
+    fn fetch(&self, texts: impl Iterator<Item = (u32, u32)>) {
+        let places: Vec<_> = texts
+            .filter_map(|(code, length)| Some((*self.places.get(code as usize)?, length)))
+            .collect();
+        let touch = |((block, offset), length): ((u32, u32), u32)| {
+            let byte = |at: u32| self.blocks.get(block as usize)?.get((offset + at) as usize);
+            Some(byte(0)? ^ byte(length / 2)? ^ byte(length - 1)?)
+        };
+        std::hint::black_box(places.into_iter().filter_map(touch).fold(0, |a, b| a ^ b));
     }
 
     /// Whether `code` stands for `text`, which it comes to do if it is new.
@@ -95,9 +113,14 @@ impl TextCodes {
                 if self
                     .blocks
                     .last()
-                    .is_none_or(|block| block.len() > BLOCK_BYTES)
+                    .is_none_or(|block| block.len() + text.len() > BLOCK_BYTES)
                 {
-                    self.blocks.push(Vec::new());
+                    let room = if self.blocks.is_empty() {
+                        0
+                    } else {
+                        BLOCK_BYTES
+                    };
+                    self.blocks.push(Vec::with_capacity(room.max(text.len())));
                 }
                 let block = self.blocks.len() - 1;
                 self.places.resize(self.table.keys.len(), (NONE, 0));

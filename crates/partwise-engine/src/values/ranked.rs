@@ -1,7 +1,9 @@
 //! Values in a form whose Rust order is SQL's.
 
-use partwise_query::group::{float_of_rank, rank_of_float};
+use partwise_query::group::float_of_rank;
 use partwise_query::{Column, Type, Value};
+
+use crate::bags::extend_words;
 
 pub(super) trait Ranked: Ord + Clone + Send + Sync {
     /// The values of a column without NULLs.
@@ -11,16 +13,9 @@ pub(super) trait Ranked: Ord + Clone + Send + Sync {
 
 impl Ranked for i64 {
     fn read(column: &Column) -> Vec<Self> {
-        match column {
-            Column::Int(array) => array.values().to_vec(),
-            Column::Bool(array) => array.values().iter().map(Self::from).collect(),
-            Column::Float(array) => array
-                .values()
-                .iter()
-                .map(|&value| rank_of_float(value))
-                .collect(),
-            _ => unreachable!("held in 64 bits"),
-        }
+        let mut words = Vec::new();
+        assert!(extend_words(&mut words, column), "held in 64 bits");
+        words
     }
 
     fn to_value(&self, ty: Type) -> Value {

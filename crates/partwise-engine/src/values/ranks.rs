@@ -1,17 +1,16 @@
-//! Exact quantiles, from a partition that holds all the values of its keys.
-
-mod ranked;
-mod select;
+//! Exact quantiles.
 
 use partwise_query::aggregate::{Aggregate, Function, Grouping, Position};
 use partwise_query::group::Grouper;
 use partwise_query::source::Piece;
 use partwise_query::{Batch, Column, Result, Type, Value};
 
+use super::ranked::Ranked;
+use super::select::{select_in_memory, select_in_passes};
+use super::words::select_words;
+use super::{Group, Values, entries, weights};
 use crate::job::Job;
 use crate::shuffle::Partition;
-use ranked::Ranked;
-use select::{Entry, select_in_memory, select_in_passes};
 
 /// Answers the quantiles of one value grouping.
 pub(crate) struct Ranks<'r> {
@@ -40,39 +39,23 @@ impl<'r> Ranks<'r> {
 
     /// The keys, then a column for each aggregate. With `has_one_key` the partition may have any size.
     pub(crate) fn answer(&self, partition: Partition, has_one_key: bool) -> Result<Batch> {
-        match self.value_type {
-            Type::Text | Type::Json => self.answer_as::<String>(partition, has_one_key),
-            Type::Decimal(_) => self.answer_as::<i128>(partition, has_one_key),
-            _ => self.answer_as::<i64>(partition, has_one_key),
-        }
-    }
-
-    fn answer_as<T: Ranked>(&self, partition: Partition, has_one_key: bool) -> Result<Batch> {
         let mut grouper = Grouper::new(self.key_types.iter().copied());
         let mut answers = vec![Vec::new(); self.aggregates.len()];
+        let (keys, found) = (&mut grouper, &mut answers[..]);
         if has_one_key && partition.rows() > self.most_entries {
-            grouper.assign(&partition.parcels[0].batch()?.slice(0..1));
-            let entries = |piece: &Piece| self.entries::<T>(piece);
-            let mut total = 0;
-            for parcel in &partition.parcels {
-                total += match parcel.is_partials {
-                    true => parcel.peek(weights)??.iter().flatten().sum(),
-                    false => parcel.rows as u64,
-                };
-            }
-            let select = |ranks: &[u64]| {
-                select_in_passes(&partition, &entries, self.most_entries, ranks, total)
-            };
-            self.answer_group(total, select, &mut answers)?;
+            keys.assign(&partition.parcels[0].batch()?.slice(0..1));
+            match self.value_type {
+                ty if ty.is_text() => self.in_passes::<String>(&partition, found),
+                Type::Decimal(_) => self.in_passes::<i128>(&partition, found),
+                _ => self.in_passes::<i64>(&partition, found),
+            }?;
         } else {
-            for mut entries in self.entries_by_group::<T>(partition, &mut grouper)? {
-                let total = entries.iter().map(|entry| entry.weight).sum();
-                self.answer_group(
-                    total,
-                    |ranks| Ok(select_in_memory(&mut entries, ranks, total)),
-                    &mut answers,
-                )?;
-            }
+            let values = Values::open(partition, self.key_types.len())?;
+            match self.value_type {
+                _ if values.are_words() => self.each(values.by_group(keys)?, select_words, found),
+                Type::Decimal(_) => self.each(values.by_group::<i128>(keys)?, in_entries, found),
+                _ => self.each(values.by_group::<String>(keys)?, in_entries, found),
+            }?;
         }
         let mut batch = grouper.into_keys();
         for (aggregate, found) in self.aggregates.iter().zip(&answers) {
@@ -83,30 +66,33 @@ impl<'r> Ranks<'r> {
         Ok(batch)
     }
 
-    fn entries<T: Ranked>(&self, piece: &Piece) -> Result<Vec<Entry<T>>> {
-        let values = T::read(piece.keys().column(self.key_types.len())).into_iter();
-        Ok(match weights(piece)? {
-            Some(weights) => values
-                .zip(weights)
-                .map(|(value, weight)| Entry { value, weight })
-                .collect(),
-            None => values.map(|value| Entry { value, weight: 1 }).collect(),
-        })
+    fn in_passes<T: Ranked>(
+        &self,
+        partition: &Partition,
+        answers: &mut [Vec<Found>],
+    ) -> Result<()> {
+        let entries = |piece: &Piece| entries::<T>(piece, self.key_types.len());
+        let mut total = 0;
+        for parcel in &partition.parcels {
+            total += match parcel.is_partials {
+                true => parcel.peek(weights)??.iter().flatten().sum(),
+                false => parcel.rows as u64,
+            };
+        }
+        let select =
+            |ranks: &[u64]| select_in_passes(partition, &entries, self.most_entries, ranks, total);
+        self.answer_group(total, select, answers)
     }
 
-    fn entries_by_group<T: Ranked>(
+    fn each<T: Ranked>(
         &self,
-        partition: Partition,
-        grouper: &mut Grouper,
-    ) -> Result<Vec<Vec<Entry<T>>>> {
-        let (mut groups, mut entries) = (Vec::with_capacity(partition.rows()), Vec::new());
-        for parcel in partition.parcels {
-            let piece = parcel.open()?;
-            groups.extend_from_slice(grouper.assign(piece.keys()).of_row);
-            entries.push(self.entries(&piece)?);
-        }
-        Ok(partwise_query::Routing::new(groups, grouper.count())
-            .deal(entries.into_iter().flatten()))
+        groups: Vec<Group<T>>,
+        select: impl Fn(Group<T>, &[u64]) -> Vec<T>,
+        answers: &mut [Vec<Found>],
+    ) -> Result<()> {
+        groups.into_iter().try_for_each(|group| {
+            self.answer_group(group.weight(), |ranks| Ok(select(group, ranks)), answers)
+        })
     }
 
     /// Adds what is found for each aggregate. `select` gives the values at ascending ranks.
@@ -183,17 +169,9 @@ struct Found {
     values: [Value; 2],
 }
 
-/// How often each row of `piece` occurs, unless that is once.
-fn weights(piece: &Piece) -> Result<Option<Vec<u64>>> {
-    let Piece::Partials(partials) = piece else {
-        return Ok(None);
-    };
-    let Column::Int(counts) = partials.states[0].answers(&Function::Count)? else {
-        unreachable!("counts are integers")
-    };
-    Ok(Some(
-        counts.values().iter().map(|&count| count as u64).collect(),
-    ))
+fn in_entries<T: Ranked>(mut group: Group<T>, ranks: &[u64]) -> Vec<T> {
+    let total = group.weight();
+    select_in_memory(&mut group.entries, ranks, total)
 }
 
 /// The ranks, from zero, at either side of a quantile of `total` values, if there are any.

@@ -17,25 +17,71 @@ pub(super) struct Entry<T> {
     pub(super) weight: u64,
 }
 
+impl<T> Entry<T> {
+    pub(super) fn once(value: T) -> Self {
+        Self { value, weight: 1 }
+    }
+}
+
+/// An [`Entry`], or a bare word, which occurs once.
+pub(super) trait Weighted {
+    type Value: Ranked;
+    fn value(&self) -> &Self::Value;
+    fn weight(&self) -> u64;
+}
+
+impl<T: Ranked> Weighted for Entry<T> {
+    type Value = T;
+
+    fn value(&self) -> &T {
+        &self.value
+    }
+
+    fn weight(&self) -> u64 {
+        self.weight
+    }
+}
+
+impl Weighted for i64 {
+    type Value = Self;
+
+    fn value(&self) -> &Self {
+        self
+    }
+
+    fn weight(&self) -> u64 {
+        1
+    }
+}
+
 /// `total` is the weight of all `entries`, which end up reordered.
-pub(super) fn select_in_memory<T: Ranked>(
-    entries: &mut [Entry<T>],
+pub(super) fn select_in_memory<E: Weighted>(
+    entries: &mut [E],
     ranks: &[u64],
     total: u64,
-) -> Vec<T> {
+) -> Vec<E::Value> {
     let mut values = Vec::with_capacity(ranks.len());
     quickselect(entries, ranks, 0..total, true, &mut values);
     values
 }
 
+/// The values of `sample` that lie `margin` below and above a `share` of its weight.
+pub(super) fn bracket<T: Ranked>(sample: &mut [Entry<T>], share: f64, margin: f64) -> [T; 2] {
+    let weight: u64 = sample.iter().map(|entry| entry.weight).sum();
+    let ranks = [share - margin, share + margin]
+        .map(|share| ((share * weight as f64) as u64).min(weight - 1));
+    let values = select_in_memory(sample, &ranks, weight);
+    [values[0].clone(), values[1].clone()]
+}
+
 /// The entries hold the ranks in `span`. Guessing from the weights hits at once when they are
 /// even; halving at every other step bounds the work when they are not.
-fn quickselect<T: Ranked>(
-    entries: &mut [Entry<T>],
+fn quickselect<E: Weighted>(
+    entries: &mut [E],
     ranks: &[u64],
     span: std::ops::Range<u64>,
     guesses: bool,
-    values: &mut Vec<T>,
+    values: &mut Vec<E::Value>,
 ) {
     let Some(&rank) = ranks.get(ranks.len() / 2) else {
         return;
@@ -47,20 +93,20 @@ fn quickselect<T: Ranked>(
         false => count / 2,
     };
     let (below, pivot, above) =
-        entries.select_nth_unstable_by(position, |a, b| a.value.cmp(&b.value));
+        entries.select_nth_unstable_by(position, |a, b| a.value().cmp(b.value()));
     let start = span.start
         + if is_even {
             position as u64
         } else {
-            below.iter().map(|entry| entry.weight).sum()
+            below.iter().map(E::weight).sum()
         };
-    let end = start + pivot.weight;
+    let end = start + pivot.weight();
     let (first, last) = (
         ranks.partition_point(|&rank| rank < start),
         ranks.partition_point(|&rank| rank < end),
     );
     quickselect(below, &ranks[..first], span.start..start, !guesses, values);
-    values.extend(std::iter::repeat_n(pivot.value.clone(), last - first));
+    values.extend(std::iter::repeat_n(pivot.value().clone(), last - first));
     quickselect(above, &ranks[last..], end..span.end, !guesses, values);
 }
 
@@ -129,13 +175,10 @@ impl<T: Ranked> Passes<'_, T> {
             gap,
             gap.entries.div_ceil(SAMPLE_ENTRIES.min(self.most_entries)),
         )?;
-        let weight: u64 = sample.iter().map(|entry| entry.weight).sum();
         let share = (rank - gap.first_rank) as f64 / gap.weight as f64;
         // Three standard errors of a sampled median, but narrow enough to shrink the gap.
         let margin = (1.5 / (sample.len() as f64).sqrt()).min(0.125);
-        let bracket = [share - margin, share + margin]
-            .map(|share| ((share * weight as f64) as u64).min(weight - 1));
-        let pivots = select_in_memory(&mut sample, &bracket, weight);
+        let pivots = bracket(&mut sample, share, margin);
         let (low, high) = (&pivots[0], &pivots[1]);
 
         let mut values = Vec::with_capacity(ranks.len());

@@ -1,0 +1,215 @@
+//! Rows that wait, in fewer bytes. Touching new memory and spilling cost more than packing does.
+
+use arrow_array::{BooleanArray, Int64Array, StringViewArray, UInt32Array};
+use arrow_buffer::NullBuffer;
+use partwise_query::group::INLINE_BYTES;
+use partwise_query::{Batch, Column};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+/// Every cell is written and read as a whole word, so this many bytes follow the last one.
+const SLACK: usize = size_of::<u128>();
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Packed {
+    pub(crate) rows: usize,
+    columns: Vec<Option<PackedColumn>>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum PackedColumn {
+    Plain(Column),
+    Narrow {
+        form: Form,
+        cells: ByteBuf,
+        /// Which cells have a value, unless all do.
+        valid: Option<Column>,
+    },
+}
+
+/// How a cell fills `width` bytes.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Form {
+    /// An integer's distance from `base`.
+    Offset { width: usize, base: i64 },
+    /// The length of a short text, then the text.
+    Text { width: usize },
+}
+
+impl Packed {
+    /// For each list of `positions`, the rows of `batch` there.
+    pub(crate) fn parts(batch: &Batch, positions: Vec<Vec<u32>>) -> Vec<Self> {
+        let empty = |positions: &Vec<_>| Self {
+            rows: positions.len(),
+            columns: Vec::with_capacity(batch.columns.len()),
+        };
+        let mut parts: Vec<_> = positions.iter().map(empty).collect();
+        let positions: Vec<_> = positions.into_iter().map(UInt32Array::from).collect();
+        // One column at a time, so that it stays in cache for all parts.
+        for column in &batch.columns {
+            let column = column.as_ref().map(Column::flatten);
+            let form = column.as_ref().and_then(Form::of);
+            for (part, positions) in parts.iter_mut().zip(&positions) {
+                let pack = |column| PackedColumn::new(column, form, positions);
+                part.columns.push(column.as_ref().map(pack));
+            }
+        }
+        parts
+    }
+
+    pub(crate) fn unpack(&self) -> Batch {
+        let unpack = |column: &Option<PackedColumn>| Some(column.as_ref()?.unpack(self.rows));
+        Batch {
+            rows: self.rows,
+            columns: self.columns.iter().map(unpack).collect(),
+        }
+    }
+
+    /// The memory held now, and once unpacked.
+    pub(crate) fn bytes(&self) -> (usize, usize) {
+        let sizes = self.columns.iter().flatten().map(|column| match column {
+            PackedColumn::Plain(column) => (column.bytes(), column.bytes()),
+            PackedColumn::Narrow { form, cells, .. } => match form {
+                Form::Offset { .. } => (cells.len(), self.rows * size_of::<i64>()),
+                Form::Text { .. } => (cells.len(), self.rows * size_of::<u128>()),
+            },
+        });
+        let headers = size_of_val(&self.columns[..]);
+        sizes.fold((headers, 0), |a, b| (a.0 + b.0, a.1 + b.1))
+    }
+}
+
+impl Form {
+    fn of(column: &Column) -> Option<Self> {
+        match column {
+            Column::Int(array) => {
+                let widen = |(low, high): (i64, i64), &cell: &i64| (low.min(cell), high.max(cell));
+                let (base, high) = array.values().iter().fold((i64::MAX, i64::MIN), widen);
+                let width = (high.abs_diff(base) | 1).ilog2() as usize / 8 + 1;
+                (width < size_of::<i64>()).then_some(Self::Offset { width, base })
+            }
+            Column::Text(array) => {
+                let longest = array.views().iter().map(|&view| view as u32).max()?;
+                let width = 1 + longest as usize;
+                (longest <= INLINE_BYTES).then_some(Self::Text { width })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl PackedColumn {
+    fn new(column: &Column, form: Option<Form>, positions: &UInt32Array) -> Self {
+        let rows = positions.values().iter().map(|&row| row as usize);
+        let (form, cells) = match (form, column) {
+            (Some(form @ Form::Offset { width, base }), Column::Int(array)) => {
+                let cells = &array.values()[..];
+                let offsets = rows.map(|row| cells[row].wrapping_sub(base).to_le_bytes());
+                (form, write(offsets, width))
+            }
+            (Some(form @ Form::Text { width }), Column::Text(array)) => {
+                let views = &array.views()[..];
+                let texts = rows.map(|row| (views[row] >> 24 | views[row] & 0xff).to_le_bytes());
+                (form, write(texts, width))
+            }
+            _ => return Self::Plain(column.take(positions).compact()),
+        };
+        let valid = |nulls: &NullBuffer| BooleanArray::new(nulls.inner().clone(), None);
+        Self::Narrow {
+            form,
+            cells,
+            valid: (column.nulls()).map(|nulls| Column::Bool(valid(nulls)).take(positions)),
+        }
+    }
+
+    fn unpack(&self, rows: usize) -> Column {
+        let (form, cells, valid) = match self {
+            Self::Plain(column) => return column.clone(),
+            Self::Narrow { form, cells, valid } => (*form, &cells[..], valid),
+        };
+        let nulls = match valid {
+            Some(Column::Bool(valid)) => Some(NullBuffer::new(valid.values().clone())),
+            _ => None,
+        };
+        match form {
+            Form::Offset { width, base } => {
+                let mask = (1 << (8 * width)) - 1;
+                let value = |cell| base.wrapping_add(i64::from_le_bytes(cell) & mask);
+                let values = read(cells, width, rows).map(value);
+                Column::Int(Int64Array::new(Vec::from_iter(values).into(), nulls))
+            }
+            Form::Text { width } => Column::Text(short_texts(cells, width, rows, nulls)),
+        }
+    }
+}
+
+/// The first `width` bytes of each word.
+fn write<const N: usize>(words: impl ExactSizeIterator<Item = [u8; N]>, width: usize) -> ByteBuf {
+    let mut cells = vec![0; words.len() * width + SLACK];
+    for (row, word) in words.enumerate() {
+        cells[row * width..][..N].copy_from_slice(&word);
+    }
+    cells.into()
+}
+
+/// A word for each cell, which goes on into the next cells.
+fn read<const N: usize>(cells: &[u8], width: usize, rows: usize) -> impl Iterator<Item = [u8; N]> {
+    (0..rows).map(move |row| *cells[row * width..].first_chunk().expect("slack follows"))
+}
+
+#[allow(unsafe_code)]
+fn short_texts(
+    cells: &[u8],
+    width: usize,
+    rows: usize,
+    nulls: Option<NullBuffer>,
+) -> StringViewArray {
+    let mask = (1 << (8 * width)) - 1;
+    let view = |cell| {
+        let cell = u128::from_le_bytes(cell) & mask;
+        cell >> 8 << 32 | u128::from(INLINE_BYTES.min((cell as u8).into()))
+    };
+    let views = Vec::from_iter(read(cells, width, rows).map(view)).into();
+    if cells.is_ascii() && nulls.as_ref().is_none_or(|nulls| nulls.len() == rows) {
+        // SAFETY: every view holds its text inline, and any run of ASCII bytes is UTF-8. There is
+        // a validity bit for each view.
+        return unsafe { StringViewArray::new_unchecked(views, Vec::new().into(), nulls) };
+    }
+    StringViewArray::new(views, Vec::new(), nulls)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_come_back_as_they_were() {
+        let integers = |cells: [Option<i64>; 3]| Column::Int(cells.into_iter().collect());
+        let texts = |cells: [Option<&str>; 3]| Column::Text(cells.into_iter().collect());
+        let mut batch = Batch::new(
+            3,
+            [
+                integers([Some(-1), None, Some(255)]),
+                integers([Some(i64::MIN), Some(0), Some(i64::MAX)]),
+                integers([Some(i64::MAX), Some(i64::MAX - (1 << 55)), Some(i64::MAX)]),
+                texts([Some("twelve bytes"), Some(""), None]),
+                texts([Some("é"), Some("a\0"), Some("Zürich")]),
+                texts([Some("thirteen byte"), None, Some("a")]),
+                Column::Float(vec![0.5, -0.0, f64::NAN].into()),
+            ],
+        );
+        batch.columns.push(None);
+        let positions = vec![vec![2, 0], vec![], vec![1]];
+        for (part, positions) in Packed::parts(&batch, positions.clone())
+            .iter()
+            .zip(positions)
+        {
+            let (found, expected) = (part.unpack(), batch.take(&positions.into()));
+            assert_eq!(found.columns.len(), expected.columns.len());
+            for (found, expected) in found.present().zip(expected.present()) {
+                found.storage().to_data().validate_full().unwrap();
+                assert_eq!(found.storage(), expected.storage());
+            }
+        }
+    }
+}
