@@ -84,7 +84,7 @@ fn a_heavy_key_shows_as_skew_unless_its_values_can_be_spread() -> Result<()> {
         Some((largest * median.partition_rows.len() as u64) as f64 / ALL as f64)
     );
 
-    let distinct = receipt("count(DISTINCT id)")?;
+    let distinct = receipt("count(DISTINCT id::VARCHAR)")?;
     assert_eq!(distinct.partition_rows.iter().sum::<u64>(), ALL);
     assert!(
         distinct.partition_rows.len() >= 4 && distinct.skew < Some(1.5),
