@@ -1,5 +1,6 @@
 //! Parses one column of a table into typed values.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use crate::cells::{CHUNK, Cells, set_bits};
@@ -90,6 +91,10 @@ impl ColumnBuilder {
             words.into_iter().map(|nulls| !nulls).collect()
         });
         let values = std::mem::replace(&mut self.values, no_values(self.parser.reading));
+        if let (Values::Text(last), Values::Text(next)) = (&values, &mut self.values) {
+            // The next batch is likely as long, and growing would copy it over and over.
+            next.data.reserve(last.data.len() + last.data.len() / 8);
+        }
         Column { values, validity }
     }
 
@@ -181,19 +186,17 @@ impl Parser {
 
     fn text(&self, block: &Block, texts: &mut Texts, nulls: &mut Nulls) -> Result<()> {
         let is_utf8 = block.is_utf8();
+        let data = RefCell::new(&mut texts.data);
         let quick = |cells: &Cells, views: &mut [u128; CHUNK]| match is_utf8 {
-            true => cells.views(views),
+            true => cells.long_views(cells.views(views), views, &mut data.borrow_mut()),
             false => cells.all(),
         };
         self.fill(block, &mut texts.views, nulls, quick, |cells, row| {
             let text = cells.text(row);
-            if text.is_empty() {
-                return Ok(cells.is_quoted(row).then_some(0));
-            }
             if !is_utf8 && str::from_utf8(&text).is_err() {
                 return Err(Error::NotUtf8(self.place(cells, row)));
             }
-            text::view(&text, &mut texts.data).map(Some)
+            text::view(&text, &mut data.borrow_mut()).map(Some)
         })
     }
 
@@ -213,7 +216,11 @@ impl Parser {
         block.for_chunks(self.position, |cells| {
             let out = chunks.next().expect("there is room for every chunk");
             let mut missing = self.given_nulls(cells);
-            for row in set_bits(quick(cells, out) & !missing) {
+            let left = quick(cells, out);
+            if left != 0 {
+                missing |= cells.empty();
+            }
+            for row in set_bits(left & !missing) {
                 match careful(cells, row)? {
                     Some(value) => out[row] = value,
                     None => missing |= 1 << row,

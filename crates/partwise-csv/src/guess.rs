@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 pub use evidence::Evidence;
 
-use crate::cells::set_bits;
+use crate::cells::{CHUNK, Cells, set_bits};
 use crate::value::number::Marks;
 use crate::value::time::Order;
 use crate::value::{Reading, Rules, is_null_word};
@@ -127,7 +127,14 @@ impl Guess {
         }
         let name = Arc::clone(&self.name);
         block.for_chunks(self.position, |cells| {
-            for row in 0..cells.count() {
+            let (mut left, mut is_sifted) = (cells.all(), false);
+            while left != 0 && !(is_utf8 && self.reading() == Reading::Text) {
+                if !is_sifted && let Some(telling) = self.telling(cells) {
+                    (left, is_sifted) = (left & telling, true);
+                    continue;
+                }
+                let row = left.trailing_zeros() as usize;
+                left &= left - 1;
                 let text = cells.text(row);
                 let place = || Place::new(cells.line(row), &name, &text);
                 if !is_utf8 && str::from_utf8(&text).is_err() {
@@ -144,6 +151,17 @@ impl Guess {
             }
             Ok(())
         })
+    }
+
+    /// The cells that may still rule a reading out, if vector code can tell them from the others.
+    fn telling(&self, cells: &Cells) -> Option<u64> {
+        match self.reading() {
+            Reading::Integer(Marks::Plain) => Some(cells.integers(&mut [0; CHUNK])),
+            Reading::Float(Marks::Plain) if self.proven_mark().is_some() => {
+                Some(cells.floats(b'.', &mut [0.0; CHUNK]))
+            }
+            _ => None,
+        }
     }
 
     #[inline]

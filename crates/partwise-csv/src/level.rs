@@ -5,10 +5,10 @@
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Level {
     Portable,
-    /// AVX2, BMI1, BMI2 and POPCNT.
+    /// AVX2, BMI1, BMI2, FMA, PCLMULQDQ and POPCNT.
     #[cfg(target_arch = "x86_64")]
     Avx2(Detected),
-    /// The same, and AVX-512BW.
+    /// The same, and AVX-512 with BW and VBMI2.
     #[cfg(target_arch = "x86_64")]
     Avx512(Detected),
 }
@@ -29,8 +29,12 @@ impl Level {
             let avx2 = is_x86_feature_detected!("avx2")
                 && is_x86_feature_detected!("bmi1")
                 && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("fma")
+                && is_x86_feature_detected!("pclmulqdq")
                 && is_x86_feature_detected!("popcnt");
-            let avx512 = avx2 && is_x86_feature_detected!("avx512bw");
+            let avx512 = avx2
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512vbmi2");
             [
                 avx2.then_some(Self::Avx2(Detected(()))),
                 avx512.then_some(Self::Avx512(Detected(()))),

@@ -179,6 +179,9 @@ proptest! {
         cells in prop_oneof![
             prop::collection::vec(r"-?(0|[1-9][0-9]{0,2})(\.[0-9]{0,3})?", 1..150),
             prop::collection::vec(r"-?((0|[1-9][0-9]{0,14})(\.[0-9]{0,9})?|\.[0-9]{1,16})", 1..150),
+            prop::collection::vec(r"-?(0|[1-9][0-9]{0,3})\.0{0,3}[0-9]{9,18}(e-[01][0-9])?", 1..150),
+            // Halfway between two floats, and a hair to either side.
+            prop::collection::vec(r"[1-9][0-9]{14}\.(0|1|5|9)(3125|625|25|24|26|375|5)", 1..150),
             prop::collection::vec(any::<f64>().prop_map(|value| format!("{value:e}")), 1..150),
         ],
     ) {
@@ -215,13 +218,23 @@ proptest! {
     }
 
     #[test]
+    fn days_equal_those_of_chrono(year in prop_oneof![0..10_000, (0..100).prop_map(|n| n * 100)]) {
+        for (month, day) in (0..14).flat_map(|month| [0, 1, 28, 29, 30, 31, 32].map(|day| (month, day))) {
+            let text = format!("{year:04}-{month:02}-{day:02}");
+            let found = crate::value::time::date(text.as_bytes(), Order::Evident, &Rules::default());
+            let expected = chrono::NaiveDate::from_ymd_opt(year, month, day);
+            prop_assert_eq!(found, expected.map(|date| date.to_epoch_days()));
+        }
+    }
+
+    #[test]
     fn timestamps_equal_those_of_chrono(
-        moments in prop::collection::vec((-60_000_000_000_000_000..200_000_000_000_000_000i64, -900..900), 1..50),
+        moments in prop::collection::vec((-60_000_000_000_000_000..200_000_000_000_000_000i64, prop_oneof![Just(0), -900..900]), 1..50),
     ) {
         let written = |&(micros, minutes): &(i64, i32)| {
             let zone = chrono::FixedOffset::east_opt(minutes * 60).unwrap();
             let moment = chrono::DateTime::from_timestamp_micros(micros).unwrap();
-            moment.with_timezone(&zone).format("%Y-%m-%dT%H:%M:%S%.f%:z").to_string()
+            moment.with_timezone(&zone).format("%Y-%m-%dT%H:%M:%S%.f%:z").to_string().replace("+00:00", "Z")
         };
         let cells: Vec<String> = moments.iter().map(written).collect();
         let found = column(&cells, Reading::Timestamp(Order::Evident), Level::best()).unwrap();
@@ -234,7 +247,7 @@ proptest! {
 
     #[test]
     fn every_level_refuses_the_same_near_numbers(
-        cell in text_of(&["0", "0", "7", "12345", ".", ".", "-", "+", "e", ",", ":", "/", "é"], 7),
+        cell in text_of(&["0", "0", "7", "12345", ".", ".", "-", "+", "e", ",", ":", "/", "é", "123456789012", "e-05"], 7),
     ) {
         let cells = [cell];
         for reading in [Reading::Integer(Marks::Plain), Reading::Float(Marks::Plain), Reading::Float(Marks::Comma)] {

@@ -38,17 +38,28 @@ impl Texts {
 /// The view of `text`, which is appended to `data` if it is long.
 #[inline]
 pub(crate) fn view(text: &[u8], data: &mut Vec<u8>) -> Result<u128> {
-    let length = text.len() as u128;
-    match text.first_chunk() {
-        Some(&prefix) if text.len() > INLINE => {
-            let offset = i32::try_from(data.len()).map_err(|_| Error::BatchTooLarge)?;
-            data.extend_from_slice(text);
-            Ok(length | u128::from(u32::from_le_bytes(prefix)) << 32 | (offset as u128) << 96)
-        }
-        _ => {
-            let mut bytes = [0; 16];
-            bytes[4..4 + text.len()].copy_from_slice(text);
-            Ok(length | u128::from_le_bytes(bytes))
-        }
+    if text.len() > INLINE {
+        return long_view(text, text.len(), data).ok_or(Error::BatchTooLarge);
     }
+    let mut bytes = [0; 16];
+    bytes[4..4 + text.len()].copy_from_slice(text);
+    Ok(text.len() as u128 | u128::from_le_bytes(bytes))
+}
+
+/// Appends the first `length` of `bytes` to `data` and gives their view, unless they are few
+/// enough for the view itself or `data` is full.
+#[inline(always)]
+pub(crate) fn long_view(bytes: &[u8], length: usize, data: &mut Vec<u8>) -> Option<u128> {
+    let offset = data.len();
+    (length > INLINE && i32::try_from(offset).is_ok()).then_some(())?;
+    let prefix = u32::from_le_bytes(*bytes.first_chunk()?);
+    match bytes.first_chunk::<32>() {
+        // A copy of a fixed size needs no call.
+        Some(more) if length <= more.len() => {
+            data.extend_from_slice(more);
+            data.truncate(offset + length);
+        }
+        _ => data.extend_from_slice(&bytes[..length]),
+    }
+    Some(length as u128 | u128::from(prefix) << 32 | (offset as u128) << 96)
 }

@@ -7,13 +7,13 @@
 use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
 
-use super::{CHUNK, Cells, Span};
+use super::{CHUNK, Cells, Span, long_floats};
 use crate::level::Detected;
 
 pub(super) fn integers(_: Detected, cells: &Cells, values: &mut [i64; CHUNK]) -> u64 {
     // SAFETY: `Detected` proves AVX2.
     unsafe {
-        if all_fit_one_lane(cells) {
+        if longest(cells) <= 8 {
             convert_integers::<false>(cells, values)
         } else {
             convert_integers::<true>(cells, values)
@@ -22,19 +22,24 @@ pub(super) fn integers(_: Detected, cells: &Cells, values: &mut [i64; CHUNK]) ->
 }
 
 pub(super) fn floats(_: Detected, cells: &Cells, mark: u8, values: &mut [f64; CHUNK]) -> u64 {
-    // SAFETY: `Detected` proves AVX2.
+    // SAFETY: `Detected` proves AVX2, BMI1, BMI2 and FMA.
     unsafe {
-        if all_fit_one_lane(cells) {
-            convert_floats::<false>(cells, mark, values)
-        } else {
-            convert_floats::<true>(cells, mark, values)
+        match longest(cells) {
+            ..=8 => convert_floats::<false>(cells, mark, values),
+            9..=16 => convert_floats::<true>(cells, mark, values),
+            _ => long_floats::convert(cells, mark, values),
         }
     }
 }
 
 pub(super) fn views(_: Detected, cells: &Cells, views: &mut [u128; CHUNK]) -> u64 {
     // SAFETY: `Detected` proves AVX2.
-    unsafe { convert_views(cells, views) }
+    unsafe {
+        match cells.block.run.index.traits.inner_quotes && cells.quoted != 0 {
+            false => convert_views::<false>(cells, views),
+            true => convert_views::<true>(cells, views),
+        }
+    }
 }
 
 /// Groups of four in a chunk. All are converted, whether or not their cells are in use.
@@ -73,11 +78,9 @@ fn lengths(spans: &[Span; 4]) -> __m256i {
 }
 
 #[target_feature(enable = "avx2")]
-fn all_fit_one_lane(cells: &Cells) -> bool {
-    let longest = fours(&cells.spans).iter().fold(each(0), |most, spans| {
-        _mm256_max_epu32(most, lengths(spans))
-    });
-    _mm256_movemask_epi8(_mm256_cmpgt_epi32(longest, each(8))) == 0
+fn longest(cells: &Cells) -> u32 {
+    let lengths = cells.spans.iter().map(|[start, end]| end - start);
+    lengths.fold(0, u32::max)
 }
 
 /// Four numbers without their signs, each byte less `'0'`, last digit in the top byte.
@@ -275,8 +278,9 @@ fn convert_floats<const LONG: bool>(cells: &Cells, mark: u8, values: &mut [f64; 
     failed
 }
 
+/// With `ESCAPES`, it also leaves the cells that hold a quote.
 #[target_feature(enable = "avx2")]
-fn convert_views(cells: &Cells, views: &mut [u128; CHUNK]) -> u64 {
+fn convert_views<const ESCAPES: bool>(cells: &Cells, views: &mut [u128; CHUNK]) -> u64 {
     let buffer = cells.block.run.buffer.as_ptr();
     // The place in the text of each byte of a view; the first four hold the length.
     let places = _mm_setr_epi8(0, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11);
@@ -288,6 +292,7 @@ fn convert_views(cells: &Cells, views: &mut [u128; CHUNK]) -> u64 {
             _mm256_permute4x64_epi64::<0b01_01_00_00>(length),
             _mm256_permute4x64_epi64::<0b11_11_10_10>(length),
         ];
+        let mut quotes = [each(0); 2];
         for (pair, length) in pairs.into_iter().enumerate() {
             let keep = _mm256_cmpgt_epi8(_mm256_shuffle_epi8(length, each(0)), places);
             // SAFETY: spans keep `PAD` bytes from both ends of the buffer; this strays by twelve.
@@ -296,6 +301,7 @@ fn convert_views(cells: &Cells, views: &mut [u128; CHUNK]) -> u64 {
                 _mm256_loadu2_m128i(at(2 * pair + 1), at(2 * pair))
             };
             let views = _mm256_blend_epi32::<0b0001_0001>(_mm256_and_si256(texts, keep), length);
+            quotes[pair] = _mm256_cmpeq_epi8(views, _mm256_set1_epi8(b'"' as i8));
             // SAFETY: `out` has four views, and two are as long as a vector.
             unsafe { _mm256_storeu_si256(out.as_mut_ptr().add(2 * pair).cast(), views) };
         }
@@ -303,6 +309,13 @@ fn convert_views(cells: &Cells, views: &mut [u128; CHUNK]) -> u64 {
             _mm256_add_epi64(length, each(-1)),
             _mm256_sub_epi64(each(12), length),
         );
-        _mm256_or_si256(empty, long)
+        let failed = _mm256_or_si256(empty, long);
+        if !ESCAPES {
+            return failed;
+        }
+        let [a, b] = quotes;
+        let quotes = _mm256_or_si256(_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b));
+        let clean = _mm256_cmpeq_epi64(_mm256_permute4x64_epi64::<0b11_01_10_00>(quotes), each(0));
+        _mm256_or_si256(failed, _mm256_xor_si256(clean, each(-1)))
     })
 }

@@ -5,12 +5,15 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod long_floats;
 
 use std::borrow::Cow;
 
 use crate::Block;
 use crate::index::PAD;
 use crate::level::Level;
+use crate::text::long_view;
 
 /// Cells in a chunk: one bit each of a mask.
 pub(crate) const CHUNK: usize = 64;
@@ -29,14 +32,24 @@ impl Cell {
     /// The cell between the separators at `before` and `end`.
     #[inline(always)]
     pub(crate) fn between(buffer: &[u8], before: u32, end: u32) -> Self {
+        Self::trimmed::<true, true>(buffer, before, end)
+    }
+
+    /// The same, where it is known whether it can end in a CR, and have spaces around it.
+    #[inline(always)]
+    fn trimmed<const RETURN: bool, const SPACES: bool>(
+        buffer: &[u8],
+        before: u32,
+        end: u32,
+    ) -> Self {
         let (mut start, mut end) = (before as usize + 1, end as usize);
-        if start < end && buffer[end - 1] == b'\r' {
+        if RETURN && start < end && buffer[end - 1] == b'\r' {
             end -= 1;
         }
-        while start < end && buffer[start] == b' ' {
+        while SPACES && start < end && buffer[start] == b' ' {
             start += 1;
         }
-        while start < end && buffer[end - 1] == b' ' {
+        while SPACES && start < end && buffer[end - 1] == b' ' {
             end -= 1;
         }
         let quoted = (start + 2 <= end) & (buffer[start] == b'"') & (buffer[end - 1] == b'"');
@@ -82,8 +95,6 @@ pub(crate) struct Cells<'a> {
     /// Every one, in use or not, lies at least `PAD` bytes from both ends of the block's buffer.
     spans: [Span; CHUNK],
     quoted: u64,
-    /// The cells with a quote inside their quotes.
-    escaped: u64,
 }
 
 impl<'a> Cells<'a> {
@@ -96,7 +107,6 @@ impl<'a> Cells<'a> {
             count: 0,
             spans: [[PAD as u32; 2]; CHUNK],
             quoted: 0,
-            escaped: 0,
         }
     }
 
@@ -107,24 +117,30 @@ impl<'a> Cells<'a> {
         let Block { run, stride, .. } = *self.block;
         let ends = &self.block.ends[first * stride + self.column..];
         let traits = run.index.traits;
-        let spans = self.spans[..count].iter_mut().enumerate();
-        if traits.quotes || traits.spaces || traits.returns && self.column + 1 == self.block.width {
-            let mut quoted = 0;
-            for (row, span) in spans {
-                let cell = Cell::between(run.buffer, ends[row * stride], ends[row * stride + 1]);
-                *span = cell.span;
-                quoted |= u64::from(cell.quoted) << row;
-            }
-            self.quoted = quoted;
-            self.escaped = set_bits(if traits.inner_quotes { quoted } else { 0 })
-                .filter(|&row| memchr::memchr(b'"', self.raw(row)).is_some())
-                .fold(0, |mask, row| mask | 1 << row);
+        let is_last = self.column + 1 == self.block.width;
+        // A space before a CR is not among the traits.
+        if traits.spaces || traits.returns && is_last {
+            self.fill(ends, |a, b| Cell::trimmed::<true, true>(run.buffer, a, b));
+        } else if traits.quotes {
+            self.fill(ends, |a, b| Cell::trimmed::<false, false>(run.buffer, a, b));
         } else {
-            for (row, span) in spans {
-                let pair = &ends[row * stride..row * stride + 2];
-                *span = [pair[0] + 1, pair[1]];
-            }
+            self.fill(ends, |before, end| Cell {
+                span: [before + 1, end],
+                quoted: false,
+            });
         }
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, ends: &[u32], cell: impl Fn(u32, u32) -> Cell) {
+        let (stride, mut quoted) = (self.block.stride, 0);
+        for (row, span) in self.spans[..self.count].iter_mut().enumerate() {
+            let pair = &ends[row * stride..row * stride + 2];
+            let cell = cell(pair[0], pair[1]);
+            *span = cell.span;
+            quoted |= u64::from(cell.quoted) << row;
+        }
+        self.quoted = quoted;
     }
 
     #[inline]
@@ -138,8 +154,20 @@ impl<'a> Cells<'a> {
         u64::MAX >> (CHUNK - self.count)
     }
 
+    /// A mask of the cells that hold nothing, not even quotes.
     #[inline]
-    pub(crate) fn is_quoted(&self, row: usize) -> bool {
+    pub(crate) fn empty(&self) -> u64 {
+        let eights = self.spans.as_chunks::<8>().0.iter().map(|spans| {
+            let flags = u64::from_le_bytes(spans.map(|[start, end]| u8::from(start == end)));
+            // Moves the low bit of each byte into the top byte.
+            (flags.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+        });
+        let empty = eights.rfold(0, |mask, eight| mask << 8 | u64::from(eight));
+        empty & self.all() & !self.quoted
+    }
+
+    #[inline]
+    fn is_quoted(&self, row: usize) -> bool {
         self.quoted >> row & 1 != 0
     }
 
@@ -151,8 +179,13 @@ impl<'a> Cells<'a> {
     }
 
     #[inline]
+    fn may_escape(&self, row: usize) -> bool {
+        self.block.run.index.traits.inner_quotes && self.is_quoted(row)
+    }
+
+    #[inline]
     pub(crate) fn text(&self, row: usize) -> Cow<'a, [u8]> {
-        if self.escaped >> row & 1 == 0 {
+        if !self.may_escape(row) {
             return Cow::Borrowed(self.raw(row));
         }
         let (span, quoted) = (self.spans[row], true);
@@ -160,8 +193,13 @@ impl<'a> Cells<'a> {
     }
 
     pub(crate) fn line(&self, row: usize) -> u64 {
-        let before = self.block.ends[(self.first + row) * self.block.stride + self.column];
-        self.block.run.line_after(before)
+        let Block { run, stride, .. } = *self.block;
+        // Counting is slow, and a wide table asks once for each of its columns.
+        if run.index.lines == self.block.rows() {
+            return run.start.line + (self.first + row) as u64;
+        }
+        let before = self.block.ends[(self.first + row) * stride + self.column];
+        run.line_after(before)
     }
 
     /// Converts integers of up to 15 digits, and gives a mask of the other cells.
@@ -174,7 +212,7 @@ impl<'a> Cells<'a> {
         }
     }
 
-    /// Converts decimals of up to 15 characters, and gives a mask of the other cells.
+    /// Converts most decimals of up to 18 digits, and gives a mask of the other cells.
     #[inline]
     pub(crate) fn floats(&self, mark: u8, values: &mut [f64; CHUNK]) -> u64 {
         match self.block.run.level {
@@ -184,15 +222,35 @@ impl<'a> Cells<'a> {
         }
     }
 
+    /// Makes views of the longer texts among the cells `left`, which go to `data`, and gives a
+    /// mask of the rest.
+    #[inline]
+    pub(crate) fn long_views(
+        &self,
+        left: u64,
+        views: &mut [u128; CHUNK],
+        data: &mut Vec<u8>,
+    ) -> u64 {
+        let (buffer, mut rest) = (self.block.run.buffer, 0);
+        for row in set_bits(left) {
+            let [start, end] = self.spans[row].map(|at| at as usize);
+            let is_escaped = self.may_escape(row) && self.raw(row).contains(&b'"');
+            if !is_escaped && let Some(view) = long_view(&buffer[start..], end - start, data) {
+                views[row] = view;
+            } else {
+                rest |= 1 << row;
+            }
+        }
+        rest
+    }
+
     /// Makes views of texts of 1 to 12 bytes, and gives a mask of the other cells.
     #[inline]
     pub(crate) fn views(&self, views: &mut [u128; CHUNK]) -> u64 {
         match self.block.run.level {
             Level::Portable => self.all(),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2(proof) | Level::Avx512(proof) => {
-                avx2::views(proof, self, views) | self.escaped
-            }
+            Level::Avx2(proof) | Level::Avx512(proof) => avx2::views(proof, self, views),
         }
     }
 }

@@ -103,7 +103,7 @@ impl Index {
                 returns |= cr;
                 let mut empty = cr;
                 if quotes.is_open() || quote != 0 {
-                    let within = quotes.within(at, quote, breaks, after_separator);
+                    let within = quotes.within(word, at, quote, breaks, after_separator);
                     quoted_lines += (record_ends & within).count_ones() as usize;
                     record_ends &= !within;
                     separators &= !within;
@@ -118,7 +118,7 @@ impl Index {
             (after_separator, after_record, after_space) =
                 (separators >> 63, record_ends >> 63, space >> 63);
             records += record_ends.count_ones() as usize;
-            positions.push(separators);
+            word.list(separators, &mut positions);
         }
 
         self.records = records;

@@ -69,6 +69,34 @@ impl<'a> Positions<'a> {
         }
     }
 
+    /// Does the work of [`Self::push`] in fewer steps. A list is filled by only one of the two.
+    #[cfg(target_arch = "x86_64")]
+    #[inline]
+    #[target_feature(enable = "avx512bw,avx512vbmi2,popcnt")]
+    pub(super) fn compress(&mut self, mask: u64) {
+        use std::arch::x86_64::*;
+        assert!(self.next <= self.limit);
+        let (count, start) = (mask.count_ones(), _mm512_set1_epi32(self.starts[0] as i32));
+        let lanes: [u8; 64] = std::array::from_fn(|lane| lane as u8);
+        // SAFETY: 64 positions fitted at the assertion. Those written are at least `count`.
+        unsafe {
+            let set = _mm512_maskz_compress_epi8(mask, _mm512_loadu_si512(lanes.as_ptr().cast()));
+            let write = |at: usize, sixteen| {
+                let positions = _mm512_add_epi32(start, _mm512_cvtepu8_epi32(sixteen));
+                _mm512_storeu_si512(self.next.add(at).cast(), positions);
+            };
+            write(0, _mm512_castsi512_si128(set));
+            // Always, since short fields give about 16 and a branch on that would be a coin toss.
+            write(16, _mm512_extracti32x4_epi32::<1>(set));
+            if count > 32 {
+                write(32, _mm512_extracti32x4_epi32::<2>(set));
+                write(48, _mm512_extracti32x4_epi32::<3>(set));
+            }
+            self.next = self.next.add(count as usize);
+        }
+        self.starts[0] = self.starts[0].wrapping_add(64);
+    }
+
     #[inline(always)]
     pub(super) fn finish(self) {
         // SAFETY: `next` lies within the list's capacity, and all before it is initialised.

@@ -3,7 +3,7 @@
 //! A quote opens a field only at its start, spaces aside, or straight after a closing quote, which
 //! is how `""` stands for a quote. Any other quote outside a quoted field is text, as in `5" disk`.
 
-use super::{PAD, is_line_end};
+use super::{PAD, Word, is_line_end};
 
 pub(super) struct Quotes<'a> {
     buffer: &'a [u8],
@@ -46,27 +46,34 @@ impl<'a> Quotes<'a> {
         self.inner != 0 || !self.early_closes.is_empty()
     }
 
-    /// The bytes within quotes of the word at `at`, given its quotes and its `breaks`, which are
+    /// The bytes within quotes of the `word` at `at`, given its quotes and its `breaks`, which are
     /// the delimiters, CRs and LFs.
     #[inline(always)]
-    pub(super) fn within(&mut self, at: usize, quotes: u64, breaks: u64, after_break: u64) -> u64 {
+    pub(super) fn within(
+        &mut self,
+        word: impl Word,
+        at: usize,
+        quotes: u64,
+        breaks: u64,
+        after_break: u64,
+    ) -> u64 {
         let after_close = u64::from(self.closed_before == at);
         let next = self.buffer[at + 64];
         let before_break = (next == b'"') | (next == self.delimiter) | is_line_end(next);
 
         // Nearly always every quote opens or closes a field, and parity says which.
         let mut active = quotes;
-        let mut within = prefix_xor(active) ^ self.open;
+        let mut within = word.prefix_xor(active) ^ self.open;
         let may_open = (breaks | quotes) << 1 | after_break | after_close;
         let may_close = (breaks | quotes) >> 1 | u64::from(before_break) << 63;
         if quotes & (within & !may_open | !within & !may_close) != 0 {
-            let word = Irregular {
+            let irregular = Irregular {
                 buffer: self.buffer,
                 delimiter: self.delimiter,
                 at,
             };
-            active = word.active(quotes, self.is_open(), after_close, self.early_closes);
-            within = prefix_xor(active) ^ self.open;
+            active = irregular.active(quotes, self.is_open(), after_close, self.early_closes);
+            within = word.prefix_xor(active) ^ self.open;
         }
 
         let closes = active & !within;
@@ -121,13 +128,4 @@ impl Irregular<'_> {
             .find(|&&byte| byte != b' ' || byte == self.delimiter)
             .is_none_or(|&byte| byte == self.delimiter || is_line_end(byte))
     }
-}
-
-/// Bit `i` of the result is the parity of bits `0..=i`.
-#[inline(always)]
-fn prefix_xor(mut bits: u64) -> u64 {
-    for shift in [1, 2, 4, 8, 16, 32] {
-        bits ^= bits << shift;
-    }
-    bits
 }

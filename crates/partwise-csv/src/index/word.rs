@@ -1,5 +1,7 @@
 //! Sixty-four bytes that can be compared at once.
 
+use super::positions::Positions;
+
 pub(super) trait Word: Copy {
     /// Bit `i` is set if byte `i` equals `byte`.
     fn equal(self, byte: u8) -> u64;
@@ -7,6 +9,21 @@ pub(super) trait Word: Copy {
     #[inline(always)]
     fn holds_either(self, a: u8, b: u8) -> bool {
         self.equal(a) | self.equal(b) != 0
+    }
+
+    /// Bit `i` of the result is the parity of bits `0..=i`.
+    #[inline(always)]
+    fn prefix_xor(self, mut bits: u64) -> u64 {
+        for shift in [1, 2, 4, 8, 16, 32] {
+            bits ^= bits << shift;
+        }
+        bits
+    }
+
+    /// Appends the positions of the bytes whose bits are set in `mask`.
+    #[inline(always)]
+    fn list(self, mask: u64, positions: &mut Positions) {
+        positions.push(mask);
     }
 }
 

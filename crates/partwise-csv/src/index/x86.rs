@@ -3,7 +3,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Index, Word};
+use super::{Index, Positions, Word};
 use crate::level::Level;
 
 pub(super) fn build(index: &mut Index, buffer: &[u8], delimiter: u8, level: Level) {
@@ -16,7 +16,7 @@ pub(super) fn build(index: &mut Index, buffer: &[u8], delimiter: u8, level: Leve
     }
 }
 
-#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+#[target_feature(enable = "avx2,bmi1,bmi2,pclmulqdq,popcnt")]
 fn build_avx2(index: &mut Index, buffer: &[u8], delimiter: u8) {
     index.build_with(buffer, delimiter, |bytes| {
         // SAFETY: `bytes` is as long as two vectors, and the read needs no alignment.
@@ -24,7 +24,7 @@ fn build_avx2(index: &mut Index, buffer: &[u8], delimiter: u8) {
     });
 }
 
-#[target_feature(enable = "avx2,avx512bw,bmi1,bmi2,popcnt")]
+#[target_feature(enable = "avx2,avx512bw,avx512vbmi2,bmi1,bmi2,pclmulqdq,popcnt")]
 fn build_avx512(index: &mut Index, buffer: &[u8], delimiter: u8) {
     index.build_with(buffer, delimiter, |bytes| {
         // SAFETY: `bytes` is as long as a vector, and the read needs no alignment.
@@ -59,6 +59,12 @@ impl Word for Avx2 {
             _mm256_movemask_epi8(_mm256_or_si256(low, high)) != 0
         }
     }
+
+    #[inline(always)]
+    fn prefix_xor(self, bits: u64) -> u64 {
+        // SAFETY: `self` exists, so the processor has PCLMULQDQ.
+        unsafe { times_all_ones(bits) }
+    }
 }
 
 /// Made only in `build_avx512`.
@@ -71,4 +77,24 @@ impl Word for Avx512 {
         // SAFETY: `self` exists, so the processor has AVX-512BW.
         unsafe { _mm512_cmpeq_epi8_mask(self.0, _mm512_set1_epi8(byte as i8)) }
     }
+
+    #[inline(always)]
+    fn prefix_xor(self, bits: u64) -> u64 {
+        // SAFETY: `self` exists, so the processor has PCLMULQDQ.
+        unsafe { times_all_ones(bits) }
+    }
+
+    #[inline(always)]
+    fn list(self, mask: u64, positions: &mut Positions) {
+        // SAFETY: `self` exists, so the processor has AVX-512 with BW and VBMI2, and POPCNT.
+        unsafe { positions.compress(mask) }
+    }
+}
+
+/// The product without carries.
+#[inline]
+#[target_feature(enable = "pclmulqdq")]
+fn times_all_ones(bits: u64) -> u64 {
+    let product = _mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(bits as i64), _mm_set1_epi8(-1));
+    _mm_cvtsi128_si64(product) as u64
 }

@@ -40,9 +40,16 @@ impl Kind {
             _ if is_null_word(text) || rules.is_given_null(text) => Self::Missing,
             _ if boolean(text).is_some() => Self::Bool,
             _ if !text.iter().any(u8::is_ascii_digit) => Self::Text,
+            // Only a date can start with a letter, and then it has spaces.
+            [b'A'..=b'Z' | b'a'..=b'z', ..]
+                if rules.date_format.is_empty() && !text.contains(&b' ') =>
+            {
+                Self::Text
+            }
             [b'1', b'9', b'0'..=b'9', b'0'..=b'9'] | [b'2', b'0', b'0'..=b'9', b'0'..=b'9'] => {
                 Self::Year
             }
+            _ if text.iter().all(u8::is_ascii_digit) => Self::Number,
             _ if is_number(Marks::Point) || is_number(Marks::Comma) => Self::Number,
             _ if is_time(Order::DayFirst) || is_time(Order::MonthFirst) => Self::Time,
             _ if !rules.date_format.is_empty() && is_time(Order::Given) => Self::Time,

@@ -1,6 +1,5 @@
 //! Dates and timestamps.
 
-use chrono::NaiveDate;
 use chrono::format::{Parsed, parse_and_remainder};
 
 use super::Rules;
@@ -64,12 +63,24 @@ fn moment(text: &[u8], order: Order, rules: &Rules) -> Option<(i32, Option<i64>)
         parsed.to_naive_date().ok()?.to_epoch_days()
     } else {
         let (year, month, day) = cursor.iso_date().or_else(|| cursor.other_date(order))?;
-        NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days()
+        epoch_days(year, month, day)?
     };
     if cursor.0.is_empty() {
         return Some((days, None));
     }
     Some((days, Some(cursor.time(rules.declared)?)))
+}
+
+/// Days since 1970, if the day exists. Calls into `chrono` for this were half of a date's time.
+#[inline(always)]
+fn epoch_days(year: u32, month: u32, day: u32) -> Option<i32> {
+    const STARTS: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
+    let is_leap = year.is_multiple_of(4) & (!year.is_multiple_of(100) | year.is_multiple_of(400));
+    let start_after =
+        |months: u32| Some(STARTS.get(months as usize)? + u32::from(is_leap & (months >= 2)));
+    let in_year = start_after(month.checked_sub(1)?)? + day.checked_sub(1)?;
+    let leap_days = year.div_ceil(4) - year.div_ceil(100) + year.div_ceil(400);
+    (in_year < start_after(month)?).then(|| (365 * year + leap_days + in_year) as i32 - 719_528)
 }
 
 fn given_time(parsed: &Parsed, rules: &Rules) -> Option<(i32, Option<i64>)> {
@@ -154,7 +165,12 @@ impl<'a> Cursor<'a> {
         self.one_of(b"T ")?;
         let (mut hour, minute, second) = self.iso_clock().or_else(|| self.other_clock())?;
         let mut micros = 0;
-        if !matches!(self.0, [] | [b'Z']) {
+        if let [b'.', a, b, c, d, e, f] | [b'.', a, b, c, d, e, f, b'Z'] = *self.0
+            && let Some(pairs) = digit_pairs([a, b, c, d, e, f, b'0', b'0'], b"00000000")
+        {
+            let pairs = pairs.map(i64::from);
+            micros = pairs[0] * 10_000 + pairs[2] * 100 + pairs[4];
+        } else if !matches!(self.0, [] | [b'Z']) {
             micros = self.fraction(declared)?;
             self.one_of(b" ");
             if let Some(half) = [b"AM", b"PM"].iter().position(|half| self.word(*half)) {
