@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use flate2::bufread::MultiGzDecoder;
 use partwise_csv::{Footer, Options};
 use partwise_query::{Error, Result};
 
-const COMPRESSED_BUFFER_BYTES: usize = 32 << 10;
+use super::gzip::Gzip;
+
+const COMPRESSED_BUFFER_BYTES: usize = 64 << 10;
 
 pub(super) struct Input {
     pub(super) name: String,
@@ -129,7 +130,7 @@ impl Input {
         let buffered = |bytes| BufReader::with_capacity(COMPRESSED_BUFFER_BYTES, bytes);
         let mut reader: Box<dyn Read + Send> = match self.compression {
             None => Box::new(bytes),
-            Some(Compression::Gzip) => Box::new(Unpacked(MultiGzDecoder::new(buffered(bytes)))),
+            Some(Compression::Gzip) => Box::new(Unpacked(Gzip::new(buffered(bytes)))),
             Some(Compression::Zstd) => {
                 Box::new(Unpacked(zstd::Decoder::with_buffer(buffered(bytes))?))
             }

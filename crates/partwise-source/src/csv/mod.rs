@@ -7,6 +7,7 @@
 
 mod columns;
 mod growing;
+mod gzip;
 mod input;
 pub(crate) mod portion;
 mod scan;

@@ -117,6 +117,8 @@ struct Stop {
     step: usize,
     /// Whether a pattern chose this very name.
     chosen: bool,
+    /// Its canonical path, if its folder's listing showed it to be a plain file.
+    known_file: Option<PathBuf>,
 }
 
 impl<'a> Walk<'a> {
@@ -135,15 +137,18 @@ impl<'a> Walk<'a> {
             path: root,
             step: 0,
             chosen: true,
+            known_file: None,
         });
         while let Some(stop) = self.waiting.pop_front() {
             let path = or_here(&stop.path);
             let named = |cause| Error::input(path.display(), cause);
-            if path.is_dir() {
+            if stop.known_file.is_none() && path.is_dir() {
                 self.enter(&stop.path, stop.step).map_err(named)?;
             } else if self.is_past_pattern(stop.step)
                 && is_data(path, stop.chosen).map_err(named)?
-                && (self.seen_files).insert(path.canonicalize().map_err(named)?)
+                && (self.seen_files).insert(
+                    (stop.known_file.map_or_else(|| path.canonicalize(), Ok)).map_err(named)?,
+                )
             {
                 files.push(stop.path);
             }
@@ -156,7 +161,8 @@ impl<'a> Walk<'a> {
     }
 
     fn enter(&mut self, folder: &Path, step: usize) -> io::Result<()> {
-        if !(self.seen_folders).insert((or_here(folder).canonicalize()?, step)) {
+        let canonical = or_here(folder).canonicalize()?;
+        if !self.seen_folders.insert((canonical.clone(), step)) {
             return Ok(());
         }
         let pattern = self.steps.get(step).filter(|step| step.as_str() != "**");
@@ -184,12 +190,14 @@ impl<'a> Walk<'a> {
             if !wanted {
                 continue;
             }
+            let kind = entry.file_type()?;
             let stop = Stop {
+                known_file: kind.is_file().then(|| canonical.join(&name)),
                 path: folder.join(&name),
                 step: step + usize::from(pattern.is_some()),
                 chosen: pattern.is_some_and(|pattern| !pattern.as_str().ends_with('*')),
             };
-            match entry.file_type()?.is_symlink() {
+            match kind.is_symlink() {
                 true => self.waiting.push_back(stop),
                 false => self.waiting.push_front(stop),
             }

@@ -196,11 +196,11 @@ impl<'a> Chunk<'a> {
             Kind::Dictionary | Kind::Other => return Err(DAMAGED.into()),
         };
         let nulls = match self.is_optional() {
-            true => Some(runs::validity(levels, header.count).ok_or(DAMAGED)?),
+            true => runs::validity(levels, header.count).ok_or(DAMAGED)?,
             false => None,
         };
         Ok(Page {
-            nulls: nulls.filter(|nulls| nulls.null_count() > 0),
+            nulls,
             values,
             encoding: header.encoding,
         })
@@ -269,12 +269,8 @@ fn read_page(storage: &Storage, place: Range<u64>) -> Result<(Header, Bytes), Fa
         &mut Bytes::from_owner(bytes).slice(header.len..),
         header.stored_len,
     )?;
-    if let Some(expected) = header.checksum {
-        let mut checksum = flate2::Crc::new();
-        checksum.update(&stored);
-        if checksum.sum() != expected {
-            return Err("a page does not match its checksum".into());
-        }
+    if (header.checksum).is_some_and(|expected| crc32fast::hash(&stored) != expected) {
+        return Err("a page does not match its checksum".into());
     }
     Ok((header, stored))
 }

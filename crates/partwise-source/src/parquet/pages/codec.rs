@@ -52,17 +52,18 @@ impl Codec {
             Self::Lz4 => |stored, page| {
                 (lz4_flex::block::decompress_into(stored, page).ok()? == page.len()).then_some(())
             },
-            Self::Gzip => |stored, page| fill(page, flate2::bufread::MultiGzDecoder::new(stored)),
-            Self::Brotli => |stored, page| fill(page, brotli::Decompressor::new(stored, 32 << 10)),
+            Self::Gzip => {
+                let page = sirocco::decompress(sirocco::Format::Gzip, &stored, len).ok();
+                return Ok(page.filter(|page| page.len() == len).ok_or(DAMAGED)?.into());
+            }
+            Self::Brotli => |stored, page| {
+                let mut stream = brotli::Decompressor::new(stored, 32 << 10);
+                stream.read_exact(page).ok()?;
+                (stream.read(&mut [0]).ok()? == 0).then_some(())
+            },
         };
         let mut page = Scratch::new(len);
         decompress(&stored, &mut page).ok_or(DAMAGED)?;
         Ok(Bytes::from_owner(page))
     }
-}
-
-fn fill(page: &mut [u8], mut stream: impl Read) -> Option<()> {
-    stream.read_exact(page).ok()?;
-    // Reading on to the end checks the checksum.
-    (stream.read(&mut [0]).ok()? == 0).then_some(())
 }

@@ -174,7 +174,12 @@ impl Decoder for PageDecoder<'_> {
         let (picks, nulls) = match &window.nulls {
             None => (picks, None),
             Some(nulls) => {
-                among_values = pick(&value_positions(nulls), picks, |at| at);
+                let all = value_positions(nulls);
+                among_values = if picks.is_some() {
+                    pick(&all, picks, |at| at)
+                } else {
+                    all
+                };
                 let nulls = picks.map_or(nulls.clone(), |picks| {
                     let is_valid = |at: usize| nulls.is_valid(picks[at] as usize);
                     BooleanBuffer::collect_bool(picks.len(), is_valid).into()
@@ -202,17 +207,28 @@ impl Decoder for PageDecoder<'_> {
     }
 }
 
-/// For each row, its position among the values. A NULL row gets that of a neighbour.
-fn value_positions(nulls: &NullBuffer) -> Vec<u32> {
-    let mut positions = vec![0; nulls.len()];
-    let mut seen = 0_u32;
-    let words = nulls.inner().bit_chunks();
-    for (positions, mut word) in positions.chunks_mut(64).zip(words.iter_padded()) {
-        for position in positions {
-            seen += (word & 1) as u32;
-            word >>= 1;
-            *position = seen.saturating_sub(1);
-        }
+/// For each bit of each byte, how many bits up to it are set.
+static SET_SO_FAR: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut at = 0;
+    while at < 8 * 256 {
+        table[at / 8][at % 8] = ((at / 8) & ((2 << (at % 8)) - 1)).count_ones();
+        at += 1;
     }
+    table
+};
+
+/// For each row, its position among the values. A NULL row gets that of a neighbour.
+#[multiversion::multiversion(targets("x86_64+avx2+popcnt"))]
+fn value_positions(nulls: &NullBuffer) -> Vec<u32> {
+    let mut positions = vec![[0; 8]; nulls.len().div_ceil(8)];
+    let mut seen = 0_u32;
+    for (eight, &byte) in positions.iter_mut().zip(nulls.inner().sliced().as_slice()) {
+        let counts = &SET_SO_FAR[usize::from(byte)];
+        *eight = std::array::from_fn(|bit| (seen + counts[bit]).max(1) - 1);
+        seen += byte.count_ones();
+    }
+    let mut positions = positions.into_flattened();
+    positions.truncate(nulls.len());
     positions
 }

@@ -77,6 +77,12 @@ impl Codes<'_> {
         nulls: Option<NullBuffer>,
     ) -> PrimitiveArray<T> {
         let entries = &entries.values()[..self.dictionary.entries.len()];
+        #[cfg(target_arch = "x86_64")]
+        if picks.is_none()
+            && let Some(cells) = super::permute::look_up(entries, &self.codes)
+        {
+            return PrimitiveArray::new(cells, nulls);
+        }
         // SAFETY: every code is a position in the dictionary, which is as long as `entries`.
         let cells = pick(&self.codes, picks, |code| unsafe {
             *entries.get_unchecked(code as usize)

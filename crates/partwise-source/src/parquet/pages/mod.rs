@@ -5,6 +5,8 @@ mod codec;
 mod decoder;
 mod dictionary;
 mod header;
+#[cfg(target_arch = "x86_64")]
+mod permute;
 mod plain;
 mod recode;
 mod runs;

@@ -99,12 +99,13 @@ impl Runs {
     }
 }
 
-/// Which of `rows` rows have a value, from the definition levels of a flat, optional column.
-pub(super) fn validity(levels: Bytes, rows: usize) -> Option<NullBuffer> {
+/// Which of `rows` rows have a value, unless all do, from the levels of a flat, optional column.
+pub(super) fn validity(levels: Bytes, rows: usize) -> Option<Option<NullBuffer>> {
     let mut runs = Runs::new(levels, 1)?;
-    let mut valid = BooleanBufferBuilder::new(rows);
+    let mut valid = BooleanBufferBuilder::new(0);
     while valid.len() < rows {
         match runs.take(rows - valid.len())? {
+            (Run::Repeated(1), count) if count == rows => return Some(None),
             (Run::Repeated(level @ (0 | 1)), count) => valid.append_n(count, level == 1),
             (Run::Repeated(_), _) => return None,
             (Run::Packed { start, first }, count) => {
@@ -112,5 +113,5 @@ pub(super) fn validity(levels: Bytes, rows: usize) -> Option<NullBuffer> {
             }
         }
     }
-    Some(NullBuffer::new(valid.finish()))
+    Some(Some(NullBuffer::new(valid.finish())).filter(|nulls| nulls.null_count() > 0))
 }

@@ -14,9 +14,9 @@ use crate::parquet::Fault;
 const INLINE: usize = 12;
 const PREFIX: usize = size_of::<u32>();
 
-/// For each length up to [`INLINE`], the bits of a view that it uses.
-static USED_BITS: [u128; INLINE + 1] = {
-    let mut masks = [0; INLINE + 1];
+/// For each length up to [`INLINE`], then for any longer, the bits of a view that are length or text.
+static USED_BITS: [u128; INLINE + 2] = {
+    let mut masks = [u64::MAX as u128; INLINE + 2];
     let mut len = 0;
     while len <= INLINE {
         masks[len] = u128::MAX >> (8 * (INLINE - len));
@@ -42,28 +42,43 @@ pub(super) fn skip(page: &mut Bytes, count: usize) -> Option<()> {
     Some(())
 }
 
+/// The view of the value at offset `at`, whose length and text start with the 16 bytes `head`.
+#[inline(always)]
+fn view(head: u128, len: usize, at: usize) -> u128 {
+    // A length and the text after it are laid out just as a view is.
+    let place = if len > INLINE { at + PREFIX } else { 0 };
+    head & USED_BITS[len.min(INLINE + 1)] | (place as u128) << 96
+}
+
 /// Takes `count` plain values from the front of `page`, as views into it.
 pub(super) fn views(page: &mut Bytes, count: usize) -> Result<StringViewArray, Fault> {
     if count > page.len() / PREFIX || u32::try_from(page.len()).is_err() {
         return Err(DAMAGED.into());
     }
-    let mut views = Vec::with_capacity(count);
-    let (mut at, mut longest) = (0, 0);
     let bytes = &page[..];
-    while views.len() < count {
-        // A length and the text after it are laid out just as a view is.
-        let rest = &bytes[at..];
-        let head = u128::from_le_bytes(padded(rest));
-        let len = head as u32 as usize;
-        if rest.len() < PREFIX || len > rest.len() - PREFIX {
-            return Err(DAMAGED.into());
+    let length_at = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize);
+    let mut views = vec![0; count];
+    let (mut at, mut longest, mut done) = (0, 0, 0);
+    // Codes and hashes are all equally long. While that holds, no value waits for the one before.
+    if let Some(len) = length_at(0) {
+        while done < count && length_at(at) == Some(len) {
+            let Some(head) = bytes[at..].first_chunk() else {
+                break;
+            };
+            views[done] = view(u128::from_le_bytes(*head), len, at);
+            (at, longest, done) = (at + PREFIX + len, len, done + 1);
         }
-        views.push(match USED_BITS.get(len) {
-            Some(used) => head & used,
-            None => u128::from(head as u64) | ((at + PREFIX) as u128) << 96,
-        });
-        longest = longest.max(len);
-        at += PREFIX + len;
+    }
+    for place in &mut views[done..] {
+        let len = length_at(at).ok_or(DAMAGED)?;
+        *place = match bytes[at..].first_chunk() {
+            Some(head) => view(u128::from_le_bytes(*head), len, at),
+            None => view(u128::from_le_bytes(padded(&bytes[at..])), len, at),
+        };
+        (at, longest) = (at + PREFIX + len, longest.max(len));
+    }
+    if at > bytes.len() {
+        return Err(DAMAGED.into());
     }
     let bytes = page.split_to(at);
 
