@@ -1,6 +1,5 @@
 """Runs the `partwise` command as a whole process."""
 
-import json
 import os
 import subprocess
 import sys
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from store import REPOSITORY
+import store
 
 LAUNCHER = Path(__file__).with_name("launch.py")
 
@@ -21,17 +20,20 @@ class Usage:
 
 def build() -> Path:
     """Builds the release binary."""
-    command = ["cargo", "build", "--release", "--package", "partwise-cli"]
-    messages = subprocess.check_output(
-        [*command, "--message-format=json-render-diagnostics"], cwd=REPOSITORY
-    )
-    [binary] = filter(None, (json.loads(line).get("executable") for line in messages.splitlines()))
-    return Path(binary)
+    return store.build("--package", "partwise-cli")
 
 
-def run(binary: Path, arguments: Sequence[str], output: Path = Path(os.devnull)) -> Usage:
+def run(
+    binary: Path,
+    arguments: Sequence[str],
+    output: Path = Path(os.devnull),
+    stdin: Path = Path(os.devnull),
+) -> Usage:
     launcher = [sys.executable, "-I", "-S", str(LAUNCHER), str(output)]
-    process = subprocess.run([*launcher, str(binary), *arguments], capture_output=True, text=True)
+    with stdin.open("rb") as stream:
+        process = subprocess.run(
+            [*launcher, str(binary), *arguments], stdin=stream, capture_output=True, text=True
+        )
     if process.returncode:
         raise RuntimeError(process.stderr.strip())
     seconds, peak_bytes = process.stdout.split()

@@ -32,6 +32,12 @@ TEN_A_KEY = Input(
     ),
 )
 
+# A table, and the same shape with ten times the rows.
+STATIONS_10M_CSV = Input("stations-10M.csv", generated("stations", 10_000_000), delimiter=";")
+STATIONS_100M_CSV = Input("stations-100M.csv", generated("stations", 100_000_000), delimiter=";")
+STATIONS_10M = Input("stations-10M.parquet", derived(STATIONS_10M_CSV))
+STATIONS_100M = Input("stations-100M.parquet", derived(STATIONS_100M_CSV))
+
 # The inputs of the `wide` suite.
 
 WIDE_ROWS = 3_000_000

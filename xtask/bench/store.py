@@ -1,5 +1,6 @@
 """The folder of generated inputs, and the ways to write one."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -97,6 +98,23 @@ def generated(dataset: str, rows: int) -> Writer:
             subprocess.run(command, stdout=out, cwd=REPOSITORY, check=True)
 
     return write
+
+
+def built(package: str, example: str) -> Writer:
+    """A program, kept like the inputs so that it is built before anything is timed."""
+
+    def write(_: Store, path: Path) -> None:
+        shutil.copy(build("--package", package, "--example", example), path)
+
+    return write
+
+
+def build(*target: str) -> Path:
+    """Builds one program for release."""
+    command = ["cargo", "build", "--release", *target, "--message-format=json-render-diagnostics"]
+    messages = subprocess.check_output(command, cwd=REPOSITORY)
+    [binary] = filter(None, (json.loads(line).get("executable") for line in messages.splitlines()))
+    return Path(binary)
 
 
 def derived(source: Input, sql: str = "FROM {t}", options: str = "", rows: int = 0) -> Writer:
