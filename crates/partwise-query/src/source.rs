@@ -183,7 +183,7 @@ pub struct ScanCounts {
     pub rows_in_partials: Option<u64>,
     /// Rows passed over because no cell had a value.
     pub blank_rows: u64,
-    /// Rows passed over above a header.
+    /// Rows passed over above or below a table.
     pub title_rows: u64,
     /// Files of which rows were read.
     pub files_read: u64,
