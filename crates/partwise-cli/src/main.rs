@@ -5,8 +5,6 @@ mod exit;
 mod flags;
 mod terminal;
 
-use std::process::ExitCode;
-
 use clap::Parser;
 
 #[global_allocator]
@@ -28,7 +26,7 @@ struct Arguments {
     command: commands::Command,
 }
 
-fn main() -> ExitCode {
+fn main() {
     let outcome = Arguments::try_parse().map_err(exit::Failure::from);
-    exit::report(outcome.and_then(|arguments| arguments.command.run()))
+    exit::exit(outcome.and_then(|arguments| arguments.command.run()))
 }

@@ -4,7 +4,7 @@
 //! the shuffle each time. A bag carries the key once, and eight bytes for each value.
 
 use partwise_query::group::{Grouper, float_of_rank, rank_of_float};
-use partwise_query::{Batch, Column, Routing, Type};
+use partwise_query::{Batch, Column, Routing, Type, tally};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::Bytes;
 
@@ -132,10 +132,7 @@ impl Bagger {
     pub(crate) fn deal(&mut self, route: impl FnOnce(&Batch) -> Routing) -> Vec<Bags> {
         let fresh = Grouper::new(self.key_types.iter().copied());
         let keys = std::mem::replace(&mut self.grouper, fresh).into_keys();
-        let mut sizes = vec![0; keys.rows];
-        for &group in &self.groups {
-            sizes[group as usize] += 1;
-        }
+        let sizes = tally(&self.groups, keys.rows);
         let routing = route(&keys);
         let empty = |(keys, sizes): (Batch, Vec<u32>)| Bags {
             keys,

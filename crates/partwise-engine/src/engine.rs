@@ -23,8 +23,18 @@ pub struct Engine {
 impl Engine {
     /// Starts the threads.
     pub fn new(mut settings: Settings) -> Result<Self> {
+        let cores = settings
+            .pin_threads
+            .then(core_affinity::get_core_ids)
+            .flatten();
+        let cores = cores.filter(|cores| cores.len() == settings.threads);
         let pool = ThreadPoolBuilder::new()
             .num_threads(settings.threads.max(1))
+            .start_handler(move |thread| {
+                if let Some(cores) = &cores {
+                    core_affinity::set_for_current(cores[thread]);
+                }
+            })
             .build();
         let pool = pool.map_err(|cause| {
             Error::Value(format!(

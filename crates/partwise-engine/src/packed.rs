@@ -32,8 +32,12 @@ enum PackedColumn {
 enum Form {
     /// An integer's distance from `base`.
     Offset { width: usize, base: i64 },
-    /// The length of a short text, then the text.
-    Text { width: usize },
+    /// Of a short text's length and bytes, those from `start` on. All cells share the others.
+    Text {
+        width: usize,
+        start: usize,
+        shared: u128,
+    },
 }
 
 impl Packed {
@@ -89,9 +93,23 @@ impl Form {
                 (width < size_of::<i64>()).then_some(Self::Offset { width, base })
             }
             Column::Text(array) => {
-                let longest = array.views().iter().map(|&view| view as u32).max()?;
-                let width = 1 + longest as usize;
-                (longest <= INLINE_BYTES).then_some(Self::Text { width })
+                let first = *array.views().first()?;
+                let (longest, differing) = (array.views().iter())
+                    .fold((0, 0), |(longest, bits), &view| {
+                        (longest.max(view as u32), bits | (view ^ first))
+                    });
+                if longest > INLINE_BYTES {
+                    return None;
+                }
+                let differing = word_of(differing).max(1);
+                let start = differing.trailing_zeros() as usize / 8;
+                let width = differing.ilog2() as usize / 8 + 1 - start;
+                let shared = word_of(first) & !(mask(width) << (8 * start));
+                Some(Self::Text {
+                    width,
+                    start,
+                    shared,
+                })
             }
             _ => None,
         }
@@ -107,9 +125,9 @@ impl PackedColumn {
                 let offsets = rows.map(|row| cells[row].wrapping_sub(base).to_le_bytes());
                 (form, write(offsets, width))
             }
-            (Some(form @ Form::Text { width }), Column::Text(array)) => {
+            (Some(form @ Form::Text { width, start, .. }), Column::Text(array)) => {
                 let views = &array.views()[..];
-                let texts = rows.map(|row| (views[row] >> 24 | views[row] & 0xff).to_le_bytes());
+                let texts = rows.map(|row| (word_of(views[row]) >> (8 * start)).to_le_bytes());
                 (form, write(texts, width))
             }
             _ => return Self::Plain(column.take(positions).compact()),
@@ -133,12 +151,20 @@ impl PackedColumn {
         };
         match form {
             Form::Offset { width, base } => {
-                let mask = (1 << (8 * width)) - 1;
+                let mask = mask(width) as i64;
                 let value = |cell| base.wrapping_add(i64::from_le_bytes(cell) & mask);
                 let values = read(cells, width, rows).map(value);
                 Column::Int(Int64Array::new(Vec::from_iter(values).into(), nulls))
             }
-            Form::Text { width } => Column::Text(short_texts(cells, width, rows, nulls)),
+            Form::Text {
+                width,
+                start,
+                shared,
+            } => {
+                let mask = mask(width);
+                let word = |cell| (u128::from_le_bytes(cell) & mask) << (8 * start) | shared;
+                Column::Text(short_texts(read(cells, width, rows).map(word), nulls))
+            }
         }
     }
 }
@@ -157,20 +183,25 @@ fn read<const N: usize>(cells: &[u8], width: usize, rows: usize) -> impl Iterato
     (0..rows).map(move |row| *cells[row * width..].first_chunk().expect("slack follows"))
 }
 
+fn mask(width: usize) -> u128 {
+    (1 << (8 * width)) - 1
+}
+
+/// The view of a short text, with one byte for its length.
+fn word_of(view: u128) -> u128 {
+    view >> 24 | view & 0xff
+}
+
 #[allow(unsafe_code)]
-fn short_texts(
-    cells: &[u8],
-    width: usize,
-    rows: usize,
-    nulls: Option<NullBuffer>,
-) -> StringViewArray {
-    let mask = (1 << (8 * width)) - 1;
-    let view = |cell| {
-        let cell = u128::from_le_bytes(cell) & mask;
-        cell >> 8 << 32 | u128::from(INLINE_BYTES.min((cell as u8).into()))
-    };
-    let views = Vec::from_iter(read(cells, width, rows).map(view)).into();
-    if cells.is_ascii() && nulls.as_ref().is_none_or(|nulls| nulls.len() == rows) {
+fn short_texts(words: impl Iterator<Item = u128>, nulls: Option<NullBuffer>) -> StringViewArray {
+    let view = |word: u128| word >> 8 << 32 | u128::from(INLINE_BYTES.min((word as u8).into()));
+    let views: Vec<_> = words.map(view).collect();
+    let bits = views.iter().fold(0, |bits, view| bits | view);
+    let fit_nulls = nulls
+        .as_ref()
+        .is_none_or(|nulls| nulls.len() == views.len());
+    let views = views.into();
+    if bits.to_le_bytes().is_ascii() && fit_nulls {
         // SAFETY: every view holds its text inline, and any run of ASCII bytes is UTF-8. There is
         // a validity bit for each view.
         return unsafe { StringViewArray::new_unchecked(views, Vec::new().into(), nulls) };
@@ -194,6 +225,8 @@ mod tests {
                 integers([Some(i64::MAX), Some(i64::MAX - (1 << 55)), Some(i64::MAX)]),
                 texts([Some("twelve bytes"), Some(""), None]),
                 texts([Some("é"), Some("a\0"), Some("Zürich")]),
+                texts([Some("id0041"), Some("id0141"), Some("id0251")]),
+                texts([Some("same"); 3]),
                 texts([Some("thirteen byte"), None, Some("a")]),
                 Column::Float(vec![0.5, -0.0, f64::NAN].into()),
             ],

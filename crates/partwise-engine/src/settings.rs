@@ -15,6 +15,10 @@ const UNKNOWN_MEMORY: usize = 1 << 30;
 pub struct Settings {
     /// Worker threads. The default is the cores that the process may use.
     pub threads: usize,
+    /// If there is a thread for every core, keep each on its own. Otherwise a short query can end
+    /// before the system has spread them, above all in a virtual machine. Off by default, since
+    /// threads that a worker starts would inherit its one core.
+    pub pin_threads: bool,
     /// Bytes for grouping, shuffles, sorting and output; the rest spills to disk. The default is
     /// half of what the process may use.
     pub memory: usize,
@@ -32,6 +36,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
+            pin_threads: false,
             memory: usable_memory() / 2,
             unordered: false,
             push: Push::default(),

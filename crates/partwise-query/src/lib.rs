@@ -15,6 +15,7 @@ mod select;
 mod sink;
 pub mod source;
 pub mod sql;
+mod tally;
 pub mod text;
 mod types;
 
@@ -25,4 +26,5 @@ pub use plan::{Input, Plan, SortKey};
 pub use routing::Routing;
 pub use select::selected;
 pub use sink::{Delivery, Sink};
+pub use tally::tally;
 pub use types::{Field, Schema, Type, Value};

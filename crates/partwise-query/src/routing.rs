@@ -2,7 +2,7 @@
 
 use arrow_array::UInt32Array;
 
-use crate::Batch;
+use crate::{Batch, tally};
 
 /// Which partition each of some rows goes to.
 #[derive(Clone, Debug)]
@@ -15,10 +15,8 @@ impl Routing {
     /// # Panics
     /// If a row's partition is not below `partitions`.
     pub fn new(partition_of_row: Vec<u32>, partitions: usize) -> Self {
-        let mut sizes = vec![0; partitions];
-        for &partition in &partition_of_row {
-            sizes[partition as usize] += 1;
-        }
+        let sizes = tally(&partition_of_row, partitions);
+        let sizes = sizes.into_iter().map(|size| size as usize).collect();
         Self {
             partition_of_row,
             sizes,

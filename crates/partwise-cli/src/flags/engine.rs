@@ -26,6 +26,7 @@ pub(crate) struct ThreadFlags {
 impl ThreadFlags {
     pub(crate) fn options(&self) -> Options {
         let mut options = Options::default();
+        options.engine.pin_threads = true;
         options.engine.threads = self.threads.unwrap_or(options.engine.threads);
         options
     }

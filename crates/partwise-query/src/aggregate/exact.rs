@@ -6,7 +6,7 @@ use partwise_summary::{Count, ExactCovariance, ExactSum, ExactVariance, Summary}
 use super::accumulator::{Accumulator, Each, Feeding};
 use super::states::{Answering, Form};
 use super::{Function, States};
-use crate::{Column, Error, Result, Type};
+use crate::{Column, Error, Result, Type, tally};
 
 impl Feeding for Count {
     fn feed(each: &mut Each<Self>, groups: &[u32], _: &[Column]) {
@@ -14,21 +14,10 @@ impl Feeding for Count {
             each.for_each(&[0], [groups.len()], |count, rows| {
                 count.update_repeated(&(), rows as u64)
             });
-        } else if each.len() <= groups.len() / 8 {
-            // With four tallies for a group, a row need not wait for the one before it.
-            let mut tallies = vec![[0_u32; 4]; each.len()];
-            let (rounds, rest) = groups.as_chunks::<4>();
-            for round in rounds {
-                for (lane, &group) in round.iter().enumerate() {
-                    tallies[group as usize][lane] += 1;
-                }
-            }
-            for &group in rest {
-                tallies[group as usize][0] += 1;
-            }
+        } else if each.len() <= groups.len() / 16 {
             let all = Vec::from_iter(0..each.len() as u32);
-            each.for_each(&all, tallies, |count, lanes| {
-                count.update_repeated(&(), lanes.iter().sum::<u32>().into())
+            each.for_each(&all, tally(groups, each.len()), |count, rows| {
+                count.update_repeated(&(), rows.into())
             });
         } else {
             each.for_each(groups, groups, |count, _| count.update(&()));

@@ -10,12 +10,14 @@ mod avx2;
 mod kernels;
 mod layout;
 mod slots;
+mod small;
 mod summaries;
 mod vector;
 mod window;
 
 use crate::{ExactCovariance, ExactSum, ExactVariance, Number};
-use slots::Slots;
+use slots::{FEW_GROUPS, Slots};
+use small::SmallSums;
 
 /// A column of values without NULLs.
 #[derive(Clone, Copy, Debug)]
@@ -108,10 +110,10 @@ pub trait Table: Default + Send {
 }
 
 macro_rules! table {
-    ($(#[$doc:meta])* $name:ident, $summary:ty, $columns:literal, $pairs:literal) => {
+    ($(#[$doc:meta])* $name:ident, $summary:ty, $columns:literal, $pairs:literal, $words:literal) => {
         $(#[$doc])*
         #[derive(Default)]
-        pub struct $name(Slots<$summary, $columns, $pairs>);
+        pub struct $name(Slots<$summary, $columns, $pairs>, SmallSums<$words>);
 
         impl Table for $name {
             type Summary = $summary;
@@ -122,7 +124,15 @@ macro_rules! table {
             }
 
             fn update(&mut self, groups: &[u32], columns: &[Numbers]) {
-                self.0.update(groups, columns);
+                if !self.1.has_room_for(groups.len()) {
+                    self.0.merge_first(self.1.take());
+                }
+                // Slots are faster for few groups, and for a run of one.
+                let group_count = self.0.group_count();
+                let is_spread = group_count > FEW_GROUPS && groups.first() != groups.last();
+                if !(is_spread && self.1.try_add::<$summary, $columns>(group_count, groups, columns)) {
+                    self.0.update(groups, columns);
+                }
             }
 
             fn update_one(&mut self, group: u32, columns: &[Numbers]) {
@@ -133,12 +143,13 @@ macro_rules! table {
                 self.0.merge(groups, others);
             }
 
-            fn into_summaries(self) -> Vec<$summary> {
+            fn into_summaries(mut self) -> Vec<$summary> {
+                self.0.merge_first(self.1.take());
                 self.0.into_summaries()
             }
 
             fn bytes(&self) -> usize {
-                self.0.bytes()
+                self.0.bytes() + self.1.bytes()
             }
         }
     };
@@ -146,13 +157,13 @@ macro_rules! table {
 
 table! {
     /// An [`ExactSum`] per group, in slots of 16 bytes.
-    Sums, ExactSum, 1, 1
+    Sums, ExactSum, 1, 1, 1
 }
 table! {
     /// An [`ExactVariance`] per group, in slots of 48 bytes.
-    Variances, ExactVariance, 1, 3
+    Variances, ExactVariance, 1, 3, 2
 }
 table! {
     /// An [`ExactCovariance`] per group, in slots of 128 bytes. The columns are x and y.
-    Covariances, ExactCovariance, 2, 8
+    Covariances, ExactCovariance, 2, 8, 5
 }

@@ -10,7 +10,7 @@ use super::vector::{LANES, dispatch};
 use super::window::{COUNT_BITS, Value, Window};
 
 /// Up to this many groups, each has a slot per lane, so that a row need not wait for the last one.
-const FEW_GROUPS: usize = 32;
+pub(super) const FEW_GROUPS: usize = 32;
 /// Slots that take more than a second-level cache are prefetched.
 const CACHE_BYTES: usize = 512 << 10;
 /// A slot is emptied once it counts this many rows, so the next block cannot overflow it.
@@ -73,6 +73,10 @@ impl<L: Layout<C, P>, const C: usize, const P: usize> Slots<L, C, P> {
         self.group_count = self.group_count.max(group_count);
     }
 
+    pub(super) fn group_count(&self) -> usize {
+        self.group_count
+    }
+
     pub(super) fn update(&mut self, groups: &[u32], columns: &[Numbers]) {
         self.add_blocks(groups.len(), columns, |start, end| {
             // Sorted input would otherwise make every row wait for the one before it.
@@ -98,10 +102,14 @@ impl<L: Layout<C, P>, const C: usize, const P: usize> Slots<L, C, P> {
         }
     }
 
+    /// Merges `others` into the first groups, in order.
+    pub(super) fn merge_first(&mut self, others: impl Iterator<Item = L>) {
+        self.summaries.merge_first(others);
+    }
+
     pub(super) fn into_summaries(mut self) -> Vec<L> {
         if let Some(annex) = self.annex.take() {
-            let others = annex.into_summaries();
-            self.merge(&Vec::from_iter(0..others.len() as u32), &others);
+            self.merge_first(annex.into_summaries().into_iter());
         }
         // Groups that have no summary yet get theirs in one write.
         let merged = if self.replicas == 1 {

@@ -42,6 +42,14 @@ impl<S: Summary + Default> Summaries<S> {
         });
     }
 
+    pub(super) fn merge_first(&mut self, mut others: impl Iterator<Item = S>) {
+        for (group, other) in (0..self.states.len()).zip(&mut others) {
+            self.merge(group, &other);
+        }
+        let counted = others.inspect(|other| self.heap_bytes += other.heap_bytes());
+        self.states.extend(counted);
+    }
+
     pub(super) fn bytes(&self) -> usize {
         self.states.capacity() * size_of::<S>() + self.heap_bytes
     }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use partwise_summary::grouped::{Covariances, Numbers, Sums, Table, Variances};
-use partwise_summary::{ExactSum, ExactVariance, Number, Summary};
+use partwise_summary::{ExactCovariance, ExactSum, ExactVariance, Number, Summary};
 
 use crate::random::Random;
 
@@ -171,6 +171,24 @@ fn values_of_any_magnitude_share_a_column() {
 #[test]
 fn tables_beyond_the_cache_give_the_same() {
     compare_all(&[(1, 700, 40_000), (10, 701, 40_001)], &mut Random(4));
+}
+
+#[test]
+fn small_integers_give_the_same_alone_and_between_others() {
+    let mut random = Random(5);
+    let values = [-32_768, 32_767, 0, 3, 32_768];
+    let (mut table, mut expected) = (Covariances::default(), Vec::new());
+    for (group_count, choices) in [(8, 4), (50, 4), (60, 5), (70, 4)] {
+        table.resize(group_count);
+        expected.resize_with(group_count, ExactCovariance::default);
+        let [x, y] = [(); 2].map(|()| [(); 500].map(|()| values[random.below(choices)]));
+        let groups = [(); 500].map(|()| random.below(group_count) as u32);
+        table.update(&groups, &[Numbers::Integers(&x), Numbers::Integers(&y)]);
+        for (row, &group) in groups.iter().enumerate() {
+            expected[group as usize].update(&(x[row].into(), y[row].into()));
+        }
+    }
+    assert_eq!(table.into_summaries(), expected);
 }
 
 #[test]
