@@ -1,7 +1,7 @@
 //! The forms in which a piece waits.
 
-use partwise_query::Batch;
 use partwise_query::source::Piece;
+use partwise_query::{Batch, Routing};
 use serde::{Deserialize, Serialize};
 
 use crate::bags::Bags;
@@ -16,8 +16,7 @@ pub(crate) enum Load {
 
 impl Load {
     pub(crate) fn packed(rows: &Batch) -> Self {
-        let all = vec![Vec::from_iter(0..rows.rows as u32)];
-        Self::Packed(Packed::parts(rows, all).remove(0))
+        Self::Packed(Packed::parts(rows, &Routing::new(vec![0; rows.rows], 1)).remove(0))
     }
 
     pub(crate) fn rows(&self) -> usize {

@@ -1,9 +1,11 @@
 //! Rows that wait, in fewer bytes. Touching new memory and spilling cost more than packing does.
 
-use arrow_array::{BooleanArray, Int64Array, StringViewArray, UInt32Array};
+use std::cell::LazyCell;
+
+use arrow_array::{Array, BooleanArray, Int64Array, StringViewArray, UInt32Array};
 use arrow_buffer::NullBuffer;
 use partwise_query::group::INLINE_BYTES;
-use partwise_query::{Batch, Column};
+use partwise_query::{Batch, Column, Routing};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -41,22 +43,32 @@ enum Form {
 }
 
 impl Packed {
-    /// For each list of `positions`, the rows of `batch` there.
-    pub(crate) fn parts(batch: &Batch, positions: Vec<Vec<u32>>) -> Vec<Self> {
-        let empty = |positions: &Vec<_>| Self {
-            rows: positions.len(),
+    /// Each partition's rows, in their old order.
+    pub(crate) fn parts(batch: &Batch, routing: &Routing) -> Vec<Self> {
+        let empty = |&rows| Self {
+            rows,
             columns: Vec::with_capacity(batch.columns.len()),
         };
-        let mut parts: Vec<_> = positions.iter().map(empty).collect();
-        let positions: Vec<_> = positions.into_iter().map(UInt32Array::from).collect();
-        // One column at a time, so that it stays in cache for all parts.
+        let mut parts: Vec<_> = routing.sizes().iter().map(empty).collect();
+        let positions = LazyCell::new(|| {
+            routing
+                .positions()
+                .into_iter()
+                .map(UInt32Array::from)
+                .collect()
+        });
+        let take = |column: &Column| {
+            let positions: &Vec<_> = &positions;
+            Vec::from_iter(positions.iter().map(|rows| column.take(rows).compact()))
+        };
         for column in &batch.columns {
-            let column = column.as_ref().map(Column::flatten);
-            let form = column.as_ref().and_then(Form::of);
-            for (part, positions) in parts.iter_mut().zip(&positions) {
-                let pack = |column| PackedColumn::new(column, form, positions);
-                part.columns.push(column.as_ref().map(pack));
-            }
+            let packed = column
+                .as_ref()
+                .map(|column| PackedColumn::parts(&column.flatten(), routing, take));
+            let mut packed = packed.into_iter().flatten();
+            parts
+                .iter_mut()
+                .for_each(|part| part.columns.push(packed.next()));
         }
         parts
     }
@@ -117,27 +129,43 @@ impl Form {
 }
 
 impl PackedColumn {
-    fn new(column: &Column, form: Option<Form>, positions: &UInt32Array) -> Self {
-        let rows = positions.values().iter().map(|&row| row as usize);
-        let (form, cells) = match (form, column) {
+    /// `take` deals a column as it is.
+    fn parts(
+        column: &Column,
+        routing: &Routing,
+        take: impl Fn(&Column) -> Vec<Column>,
+    ) -> Vec<Self> {
+        let (form, parts) = match (Form::of(column), column) {
             (Some(form @ Form::Offset { width, base }), Column::Int(array)) => {
-                let cells = &array.values()[..];
-                let offsets = rows.map(|row| cells[row].wrapping_sub(base).to_le_bytes());
-                (form, write(offsets, width))
+                let offsets = array.values().iter().map(|cell| cell.wrapping_sub(base));
+                (form, write(offsets.map(i64::to_le_bytes), width, routing))
             }
             (Some(form @ Form::Text { width, start, .. }), Column::Text(array)) => {
-                let views = &array.views()[..];
-                let texts = rows.map(|row| (word_of(views[row]) >> (8 * start)).to_le_bytes());
-                (form, write(texts, width))
+                let words = array
+                    .views()
+                    .iter()
+                    .map(|&view| word_of(view) >> (8 * start));
+                (form, write(words.map(u128::to_le_bytes), width, routing))
             }
-            _ => return Self::Plain(column.take(positions).compact()),
+            (_, Column::Float(array)) if array.nulls().is_none() => {
+                let parts = routing.deal_slice(array.values()).into_iter();
+                return Vec::from_iter(parts.map(|part| Self::Plain(Column::Float(part.into()))));
+            }
+            _ => return take(column).into_iter().map(Self::Plain).collect(),
         };
-        let valid = |nulls: &NullBuffer| BooleanArray::new(nulls.inner().clone(), None);
-        Self::Narrow {
+        let valid =
+            |nulls: &NullBuffer| Column::Bool(BooleanArray::new(nulls.inner().clone(), None));
+        let mut valid = column
+            .nulls()
+            .map(|nulls| take(&valid(nulls)))
+            .into_iter()
+            .flatten();
+        let narrow = |cells: Vec<u8>| Self::Narrow {
             form,
-            cells,
-            valid: (column.nulls()).map(|nulls| Column::Bool(valid(nulls)).take(positions)),
-        }
+            cells: cells.into(),
+            valid: valid.next(),
+        };
+        parts.into_iter().map(narrow).collect()
     }
 
     fn unpack(&self, rows: usize) -> Column {
@@ -169,13 +197,21 @@ impl PackedColumn {
     }
 }
 
-/// The first `width` bytes of each word.
-fn write<const N: usize>(words: impl ExactSizeIterator<Item = [u8; N]>, width: usize) -> ByteBuf {
-    let mut cells = vec![0; words.len() * width + SLACK];
-    for (row, word) in words.enumerate() {
-        cells[row * width..][..N].copy_from_slice(&word);
+/// For each partition, the first `width` bytes of its words.
+fn write<const N: usize>(
+    words: impl Iterator<Item = [u8; N]>,
+    width: usize,
+    routing: &Routing,
+) -> Vec<Vec<u8>> {
+    let blank = |rows| vec![0; rows * width + SLACK];
+    let mut parts: Vec<_> = routing.sizes().iter().map(blank).collect();
+    let mut unwritten: Vec<_> = parts.iter_mut().map(Vec::as_mut_slice).collect();
+    for (word, &partition) in words.zip(routing.partition_of_row()) {
+        let cells = std::mem::take(&mut unwritten[partition as usize]);
+        cells[..N].copy_from_slice(&word);
+        unwritten[partition as usize] = &mut cells[width..];
     }
-    cells.into()
+    parts
 }
 
 /// A word for each cell, which goes on into the next cells.
@@ -232,10 +268,10 @@ mod tests {
             ],
         );
         batch.columns.push(None);
-        let positions = vec![vec![2, 0], vec![], vec![1]];
-        for (part, positions) in Packed::parts(&batch, positions.clone())
+        let routing = Routing::new(vec![0, 2, 0], 3);
+        for (part, positions) in Packed::parts(&batch, &routing)
             .iter()
-            .zip(positions)
+            .zip(routing.positions())
         {
             let (found, expected) = (part.unpack(), batch.take(&positions.into()));
             assert_eq!(found.columns.len(), expected.columns.len());

@@ -33,7 +33,7 @@ impl<'j> Shuffle<'j> {
     pub(crate) fn send(&self, label: Label, piece: Piece, routing: &Routing) -> Result<()> {
         match piece {
             Piece::Rows(rows) => {
-                let parts = Packed::parts(&rows, routing.positions());
+                let parts = Packed::parts(&rows, routing);
                 self.send_parts(label, parts.into_iter().map(Load::Packed))
             }
             Piece::Partials(partials) => {

@@ -224,21 +224,23 @@ fn packed(text: &StringViewArray) -> Result<StringArray> {
             "over 2 GB of text do not fit one Arrow array".into(),
         ));
     }
-    let mut packed = Vec::with_capacity(bytes + size_of::<u128>());
-    let mut offsets = Vec::with_capacity(text.len() + 1);
-    offsets.push(0);
-    for (row, &view) in text.views().iter().enumerate() {
-        let length = if text.is_valid(row) { view as u32 } else { 0 };
-        let end = packed.len() + length as usize;
-        if length <= INLINE_BYTES {
-            // A copy of fixed length needs no call.
-            packed.extend_from_slice(&(view >> 32).to_le_bytes());
-            packed.truncate(end);
-        } else {
-            packed.extend_from_slice(text.value(row).as_bytes());
+    let mut packed = vec![0; bytes + size_of::<u128>()];
+    let mut offsets = vec![0; text.len() + 1];
+    let (nulls, mut end) = (text.nulls(), 0);
+    for (row, (&view, offset)) in text.views().iter().zip(&mut offsets[1..]).enumerate() {
+        if nulls.is_none_or(|nulls| nulls.is_valid(row)) {
+            let length = view as u32;
+            if length <= INLINE_BYTES {
+                // A copy of fixed length needs no call.
+                packed[end..][..12].copy_from_slice(&view.to_le_bytes()[4..]);
+            } else {
+                packed[end..][..length as usize].copy_from_slice(text.value(row).as_bytes());
+            }
+            end += length as usize;
         }
-        offsets.push(end as i32);
+        *offset = end as i32;
     }
+    packed.truncate(end);
     let offsets = OffsetBuffer::new(offsets.into());
     Ok(StringArray::try_new(
         offsets,

@@ -34,6 +34,11 @@ impl Routing {
         &self.sizes
     }
 
+    /// Where each row goes.
+    pub fn partition_of_row(&self) -> &[u32] {
+        &self.partition_of_row
+    }
+
     /// Each partition's items, in their old order.
     pub fn deal<T>(&self, items: impl IntoIterator<Item = T>) -> Vec<Vec<T>> {
         let mut dealt: Vec<_> = self
