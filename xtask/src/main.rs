@@ -3,6 +3,7 @@
 mod bench;
 mod bindings;
 mod lessons;
+mod postgres;
 mod process;
 mod python;
 mod test;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 
 use crate::process::{self, command};
-use crate::{Result, bindings, lessons, python};
+use crate::{Result, bindings, lessons, postgres, python};
 
 type Step = (&'static str, fn() -> Result);
 
@@ -17,6 +17,7 @@ const STEPS: &[Step] = &[
     ("harness", harness),
     ("clippy", clippy),
     ("rust", rust),
+    ("postgres", postgres::test),
     ("python", bindings::python),
     ("lessons", lessons::check),
 ];

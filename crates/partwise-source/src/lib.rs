@@ -10,7 +10,6 @@ mod memory;
 #[cfg(feature = "parquet")]
 pub mod parquet;
 mod part;
-mod passwords;
 mod union;
 
 pub use counting::{Counting, HandedOut};
@@ -18,5 +17,5 @@ pub use files::{DataFile, Options, Record, RecordedKey, list, list_if_any, open}
 #[cfg(feature = "csv")]
 pub use files::{Finding, OpenPortion, Portion, SharedFile};
 pub use memory::Memory;
-pub use passwords::without_passwords;
+pub use partwise_query::text::without_passwords;
 pub use union::Union;

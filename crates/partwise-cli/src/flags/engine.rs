@@ -61,6 +61,14 @@ pub(crate) struct EngineFlags {
     /// How far work moves to the source
     #[arg(long, value_name = "DEGREE", default_value = "auto", value_parser = one_of(&DEGREES))]
     push: Push,
+    /// The relative error allowed in float sums by PostgreSQL; 0 keeps them exact [default: 1e-6]
+    #[arg(long, value_name = "SHARE", value_parser = share, allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|share| (0.0..1.0).contains(share));
+    share.ok_or("write a number from 0 to below 1, such as 1e-9")
 }
 
 impl EngineFlags {
@@ -68,6 +76,8 @@ impl EngineFlags {
         let mut options = self.resources.options();
         options.engine.unordered = self.unordered;
         options.engine.push = self.push;
+        let database = &mut options.source.database;
+        database.tolerance = self.tolerance.unwrap_or(database.tolerance);
         options
     }
 }

@@ -88,6 +88,8 @@ impl Fault {
         match self {
             Self::Other(error) => error,
             Self::Query { message, place, .. } => {
+                // Here a quote in a password is not doubled, and so would end the URL.
+                let message = crate::text::without_passwords(&message);
                 let message: String = conceal(&message).into_iter().collect();
                 Error::Query(message + &excerpt(sql, place).unwrap_or_default())
             }
@@ -121,8 +123,12 @@ fn excerpt(sql: &str, place: Span) -> Option<String> {
 fn conceal(text: &str) -> Vec<char> {
     let mut shown = Vec::new();
     let mut in_url = false;
-    for character in text.chars() {
-        in_url = (in_url || shown.ends_with(&[':', '/', '/'])) && character != '\'';
+    let (mut characters, mut in_pair) = (text.chars().peekable(), false);
+    while let Some(character) = characters.next() {
+        // Two quotes in a row stand for one, and end nothing.
+        let is_lone_quote = character == '\'' && !in_pair;
+        in_pair = is_lone_quote && characters.peek() == Some(&'\'');
+        in_url = (in_url || shown.ends_with(&[':', '/', '/'])) && (in_pair || !is_lone_quote);
         shown.push(match character {
             _ if in_url => '*',
             _ if character.is_control() => ' ',

@@ -445,7 +445,8 @@ impl Scope<'_, '_> {
             (_, Form::Written(written)) => match unbracketed(written) {
                 ast::Expr::Identifier(name) => column(name),
                 ast::Expr::CompoundIdentifier(parts) => column(&parts[parts.len() - 1]),
-                other => super::names::of(other),
+                // A subquery may name a database.
+                other => crate::text::without_passwords(&super::names::of(other)),
             },
         });
         names.collect()

@@ -8,7 +8,9 @@
 //! ```
 
 mod parse;
+mod passwords;
 mod print;
 
 pub use parse::parse;
+pub use passwords::without_passwords;
 pub use print::{Printer, print_float, print_integer, to_json, to_string};

@@ -1,7 +1,12 @@
 //! Tables in SQLite and PostgreSQL, and what the two drivers share.
 
+// Each driver leaves some of the shared code unused.
+#![cfg_attr(not(all(feature = "postgres", feature = "sqlite")), allow(dead_code))]
+
 mod ledger;
 mod pool;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod rows;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -11,8 +16,12 @@ mod url;
 use partwise_query::aggregate::{Aggregation, Grouping};
 use partwise_query::source::{Push, Request};
 
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresTable;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteTable;
+
+type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// How databases are read.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use arrow_array::builder::{
     BooleanBuilder, Decimal128Builder, Float64Builder, Int64Builder, StringViewBuilder,
 };
 use partwise_query::source::Request;
-use partwise_query::{Batch, Column, Field, Result, Schema, Type, Value};
+use partwise_query::{Batch, Column, Error, Field, Result, Schema, Type, Value};
 
 use crate::part::{BATCH_ROWS, blame, check_readable, own_positions};
 
@@ -14,6 +14,7 @@ pub(super) enum Cell<'a> {
     Null,
     Bool(bool),
     Int(i64),
+    Wide(i128),
     Float(f64),
     Text(&'a str),
 }
@@ -79,6 +80,7 @@ impl Gathered {
                 (Builder::Bool(cells), Cell::Bool(cell)) => cells.append_value(cell),
                 (Builder::Int(cells), Cell::Int(cell)) => cells.append_value(cell),
                 (Builder::Wide(cells), Cell::Int(cell)) => cells.append_value(cell.into()),
+                (Builder::Wide(cells), Cell::Wide(cell)) => cells.append_value(cell),
                 (Builder::Float(cells), Cell::Float(cell)) => cells.append_value(cell),
                 (Builder::Text(cells), Cell::Text(cell)) => {
                     self.text_bytes += cell.len();
@@ -143,6 +145,14 @@ impl Projection {
 
     pub(super) fn types(&self) -> impl Iterator<Item = Type> {
         self.fetched.iter().map(|&(_, ty)| ty)
+    }
+
+    /// The error for a fault in the values of the fetched column `at`.
+    pub(super) fn blame(&self, at: usize, cause: String) -> Error {
+        match self.wanted.iter().find(|wanted| wanted.2 == Some(at)) {
+            Some((_, field, _)) => blame(&self.place, field, cause),
+            None => Error::input(&self.place, cause),
+        }
     }
 
     /// The `fetched` rows, numbered and typed as the request has them.

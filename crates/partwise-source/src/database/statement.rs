@@ -85,6 +85,7 @@ impl Literals {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Statement {
     pub(super) sql: String,
     pub(super) values: Vec<Literal>,
@@ -93,6 +94,11 @@ pub(super) struct Statement {
 }
 
 impl Statement {
+    /// One without values.
+    pub(super) fn plain(sql: &str) -> Self {
+        Literals::default().bind(sql, '$', None)
+    }
+
     fn first_value(&self) -> usize {
         if self.ranges.is_some() { 3 } else { 1 }
     }

@@ -116,6 +116,11 @@ pub fn open(location: &str, options: &Options) -> Result<Arc<dyn Source>> {
         return Ok(Arc::new(crate::csv::CsvFile::stdin(&options.csv)?));
     }
     match location.split_once("://").map(|(scheme, _)| scheme) {
+        #[cfg(feature = "postgres")]
+        Some("postgres" | "postgresql") => {
+            let table = crate::database::PostgresTable::open(location, &options.database)?;
+            return Ok(Arc::new(table));
+        }
         #[cfg(feature = "sqlite")]
         Some("sqlite") => {
             let table = crate::database::SqliteTable::open(location, &options.database)?;

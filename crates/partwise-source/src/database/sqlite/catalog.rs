@@ -4,13 +4,11 @@ use partwise_query::{Field, Schema, Type};
 use rusqlite::{Connection, OptionalExtension};
 
 use super::values;
-use crate::database::no_such_table;
 use crate::database::statement::quoted;
+use crate::database::{Outcome, no_such_table};
 
 /// Where a declared type leaves a doubt, this many rows settle it.
 const SAMPLE_ROWS: usize = 1000;
-
-type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 pub(super) struct Relation {
     /// Quoted.

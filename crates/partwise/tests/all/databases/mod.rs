@@ -1,5 +1,6 @@
 //! SQLite and PostgreSQL as sources. The random queries on both are in `random`.
 
+pub(crate) mod postgres;
 mod sqlite;
 
 use std::path::Path;

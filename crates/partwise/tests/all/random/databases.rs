@@ -1,13 +1,16 @@
 //! The random tables in databases.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use partwise::Session;
+use partwise::source::database::{DatabaseOptions, PostgresTable};
 use rusqlite::types::Value as Stored;
 
 use super::backends::Backend;
 use super::dice::Dice;
 use super::table::{Cell, Kind, Table};
+use crate::databases::postgres::{LOOSE_COLLATION, Scratch};
 
 /// `CREATE TABLE`, and an index on some of the columns.
 fn create(
@@ -93,5 +96,57 @@ impl Backend for Sqlite {
 
     fn has_decimals(&self) -> bool {
         false
+    }
+}
+
+pub(super) struct Postgres;
+
+impl Backend for Postgres {
+    fn load(&self, table: &Table, dice: &mut Dice, _: &Path, session: &mut Session) {
+        let declared = |kind, dice: &mut Dice| {
+            String::from(dice.pick(match kind {
+                Kind::Bool => &["bool"],
+                Kind::Small => &["int2", "int4", "int8"],
+                Kind::Large => &["int8"],
+                Kind::Eighths => &["float4", "float8"],
+                Kind::Cents => &["numeric(15, 2)", "numeric(30, 2)"],
+                Kind::Date => &["date"],
+                Kind::Text => &[
+                    "text",
+                    "varchar(50) COLLATE \"en-x-icu\"",
+                    "text COLLATE loose",
+                ],
+                Kind::Float | Kind::Final => &["float8"],
+            }))
+        };
+        for rows in table.parts(dice) {
+            let mut sql = format!("{LOOSE_COLLATION}; {}", create("t", table, dice, declared));
+            // Few rows on a page make many ranges of pages.
+            sql += "ALTER TABLE t SET (fillfactor = 10), ADD n serial PRIMARY KEY;";
+            for row in rows {
+                let cells = row.iter().map(|cell| match cell {
+                    Cell::Null => "NULL".into(),
+                    _ => format!("'{}'", cell.to_string().replace('\'', "''")),
+                });
+                sql += &format!(
+                    "INSERT INTO t VALUES ({});",
+                    cells.collect::<Vec<_>>().join(", ")
+                );
+            }
+            // An inserted row takes any gap that it fits, so this restores their order.
+            sql += "CLUSTER t USING t_pkey; ALTER TABLE t DROP n;
+                    CREATE VIEW v AS SELECT * FROM t ORDER BY ctid;";
+            let scratch = Scratch::new(&(sql + dice.pick(&["", "ANALYZE t"])));
+            // The reference is exact, and so must float sums be.
+            let options = DatabaseOptions {
+                tolerance: 0.0,
+                split_rows: dice.pick(&[1, 200, 100_000]),
+            };
+            let location = scratch.location(dice.pick(&["t", "t", "v"]));
+            session.source(
+                "t",
+                Arc::new(PostgresTable::open(&location, &options).unwrap()),
+            );
+        }
     }
 }

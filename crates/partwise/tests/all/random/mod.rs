@@ -137,3 +137,9 @@ fn clusters_agree_with_the_reference() {
     check(&backends::OnCluster(backends::Csv));
     check(&backends::OnCluster(backends::Parquet));
 }
+
+#[test]
+#[ignore = "needs a server"]
+fn postgres_agrees_with_the_reference() {
+    check(&databases::Postgres);
+}

@@ -8,7 +8,7 @@ const HIDDEN: &str = "***";
 /// than the password. The result is for reading, and no longer names the same location.
 ///
 /// ```
-/// use partwise_source::without_passwords;
+/// use partwise_query::text::without_passwords;
 ///
 /// assert_eq!(without_passwords("postgres://me:s3cret@db/x"), "postgres://me:***@db/x");
 /// ```
