@@ -10,6 +10,7 @@ from pathlib import Path
 import command
 import publish
 from comparison import Comparison
+from databases import Databases
 from limits import Limits
 from store import REPOSITORY, Store
 from suite import Report, Settings, Suite
@@ -21,6 +22,7 @@ SUITES: list[Suite] = [
     Comparison("describe", mean_target=2, worst_target=2),
     Comparison("wide", mean_target=2, worst_target=1.2),
     Limits(),
+    Databases(),
 ]
 TARGET = REPOSITORY / "target" / "bench"
 
