@@ -104,21 +104,29 @@ fn item_of(number: i128) -> [u8; 16] {
 
 impl Feeding for TopK {
     fn feed(each: &mut Each<Self>, groups: &[u32], arguments: &[Column]) {
-        let numbers: Vec<i128> = match &arguments[0].flatten() {
-            Column::Text(array) => return each.for_each(groups, array.bytes_iter(), Self::update),
-            Column::Bool(array) => array.values().iter().map(i128::from).collect(),
-            Column::Int(array) => array.values().iter().map(|&value| value.into()).collect(),
-            Column::Wide(array) => array.values().to_vec(),
-            Column::Float(array) => array
-                .values()
+        let update_all = |sketch: &mut Self, numbers: &[i64]| {
+            numbers
                 .iter()
-                .map(|&value| rank_of_float(value).into())
-                .collect(),
+                .for_each(|&number| sketch.update(&item_of(number.into())));
+        };
+        let numbers: Vec<i64> = match &arguments[0].flatten() {
+            Column::Text(array) => {
+                let texts: Vec<_> = array.bytes_iter().collect();
+                return each.for_each_run(groups, &texts, |sketch, texts| {
+                    texts.iter().for_each(|text| sketch.update(text));
+                });
+            }
+            Column::Wide(array) => {
+                return each.for_each(groups, array.values(), |sketch, number| {
+                    sketch.update(&item_of(*number))
+                });
+            }
+            Column::Int(array) => return each.for_each_run(groups, array.values(), update_all),
+            Column::Bool(array) => array.values().iter().map(i64::from).collect(),
+            Column::Float(array) => array.values().iter().copied().map(rank_of_float).collect(),
             Column::Dictionary(_) => unreachable!("flattened above"),
         };
-        each.for_each(groups, numbers, |sketch, number| {
-            sketch.update(&item_of(number))
-        });
+        each.for_each_run(groups, &numbers, update_all);
     }
 }
 

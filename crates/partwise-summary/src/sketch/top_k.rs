@@ -1,7 +1,6 @@
 //! The most frequent values.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 
 use hashbrown::HashTable;
 
@@ -29,15 +28,18 @@ pub struct TopK {
     k: usize,
     /// No item without a counter occurred more often than this.
     floor: u64,
-    counters: HashTable<Counter>,
-    /// The counters' items, end to end.
+    counters: Vec<Counter>,
+    /// The positions of the counters, by hash.
+    positions: HashTable<u32>,
+    /// The counters' items, end to end and in their order.
     bytes: Vec<u8>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 struct Counter {
     hash: u64,
-    place: Range<usize>,
+    start: usize,
+    len: usize,
     /// Occurrences while the item had a counter: the low bound.
     seen: u64,
     /// How far the high bound is above the floor.
@@ -54,13 +56,14 @@ impl TopK {
         Ok(Self {
             k,
             floor: 0,
-            counters: HashTable::new(),
+            counters: Vec::new(),
+            positions: HashTable::new(),
             bytes: Vec::new(),
         })
     }
 
     /// Takes in `times` copies of `item`.
-    #[inline]
+    #[inline(always)]
     pub fn update_repeated(&mut self, item: &[u8], times: u64) {
         if times > 0 {
             self.add(hash_text(item), item, times, times);
@@ -80,31 +83,40 @@ impl TopK {
     }
 
     fn item(&self, counter: &Counter) -> &[u8] {
-        &self.bytes[counter.place.clone()]
+        &self.bytes[counter.start..][..counter.len]
     }
 
-    #[inline]
+    /// Always inlined, so that items of a fixed length are compared and copied without a call.
+    #[inline(always)]
     fn add(&mut self, hash: u64, item: &[u8], seen: u64, lead: u64) {
-        let bytes = &mut self.bytes;
-        let matches =
-            |counter: &Counter| counter.hash == hash && bytes[counter.place.clone()] == *item;
-        if let Some(counter) = self.counters.find_mut(hash, matches) {
-            counter.seen = counter.seen.saturating_add(seen);
-            counter.lead = counter.lead.saturating_add(lead);
-        } else {
-            let place = bytes.len()..bytes.len() + item.len();
-            bytes.extend_from_slice(item);
-            self.counters.insert_unique(
-                hash,
-                Counter {
-                    hash,
-                    place,
-                    seen,
-                    lead,
-                },
-                |counter| counter.hash,
-            );
+        for &position in self.positions.iter_hash(hash) {
+            let counter = &mut self.counters[position as usize];
+            if counter.hash == hash
+                && counter.len == item.len()
+                && self.bytes[counter.start..][..item.len()] == *item
+            {
+                counter.seen = counter.seen.saturating_add(seen);
+                counter.lead = counter.lead.saturating_add(lead);
+                return;
+            }
         }
+        self.counters.push(Counter {
+            hash,
+            start: self.bytes.len(),
+            len: item.len(),
+            seen,
+            lead,
+        });
+        self.bytes.extend_from_slice(item);
+        self.index(self.counters.len() - 1);
+    }
+
+    #[inline(always)]
+    fn index(&mut self, position: usize) {
+        let hash = |position: &u32| self.counters[*position as usize].hash;
+        let position = position as u32;
+        self.positions
+            .insert_unique(hash(&position), position, hash);
     }
 
     #[inline]
@@ -116,28 +128,32 @@ impl TopK {
 
     /// Keeps the leading counters, and raises the floor to the best of the others.
     fn purge(&mut self) {
-        let capacity = self.capacity();
-        let mut counters: Vec<_> = self.counters.drain().collect();
-        let bytes = std::mem::take(&mut self.bytes);
-        let item = |counter: &Counter| &bytes[counter.place.clone()];
-        // Ties are settled by content, never by the layout of the table, which saving does not keep.
-        let (kept, best_dropped, _) = counters.select_nth_unstable_by(capacity, |left, right| {
-            let rank =
-                |counter: &Counter| u128::from(!counter.lead) << 64 | u128::from(counter.hash);
-            rank(left)
-                .cmp(&rank(right))
-                .then_with(|| item(left).cmp(item(right)))
-        });
-        self.floor = self.floor.saturating_add(best_dropped.lead);
-        self.bytes.reserve(bytes.len());
-        for counter in kept {
-            self.add(
-                counter.hash,
-                item(counter),
-                counter.seen,
-                counter.lead - best_dropped.lead,
-            );
+        // Ties are settled by hash, never by position, which saving does not keep.
+        let rank = |counter: &Counter| u128::from(!counter.lead) << 64 | u128::from(counter.hash);
+        let mut ranks: Vec<_> = self.counters.iter().map(rank).collect();
+        let best_dropped = *ranks.select_nth_unstable(self.capacity()).1;
+        let rise = !(best_dropped >> 64) as u64;
+        self.floor = self.floor.saturating_add(rise);
+
+        // Half of them stay, so a branch here would be a coin toss.
+        let mut kept = 0;
+        for position in 0..self.counters.len() {
+            let counter = self.counters[position];
+            self.counters[kept] = counter;
+            kept += usize::from(rank(&counter) < best_dropped);
         }
+        self.counters.truncate(kept);
+        self.positions.clear();
+        let mut end = 0;
+        for position in 0..kept {
+            let counter = &mut self.counters[position];
+            self.bytes
+                .copy_within(counter.start..counter.start + counter.len, end);
+            (counter.start, counter.lead) = (end, counter.lead - rise);
+            end += counter.len;
+            self.index(position);
+        }
+        self.bytes.truncate(end);
     }
 }
 
@@ -146,7 +162,7 @@ impl Summary for TopK {
     /// From the most frequent; a tie puts the smaller bytes first.
     type Answer = Vec<Frequent>;
 
-    #[inline]
+    #[inline(always)]
     fn update(&mut self, item: &[u8]) {
         self.update_repeated(item, 1);
     }
@@ -186,7 +202,9 @@ impl Summary for TopK {
 
     #[inline]
     fn heap_bytes(&self) -> usize {
-        self.counters.allocation_size() + self.bytes.capacity()
+        self.counters.capacity() * size_of::<Counter>()
+            + self.positions.allocation_size()
+            + self.bytes.capacity()
     }
 }
 
