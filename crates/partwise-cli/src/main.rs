@@ -12,7 +12,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const EXAMPLES: &str = r#"Examples:
   partwise query "SELECT region, sum(reading_m3) FROM meters GROUP BY region"
-  partwise query "SELECT day, count(*), avg(ms) FROM 'logs/*.csv' GROUP BY day" -o days.parquet
+  partwise query "SELECT day, avg(ms) FROM 'logs/*.csv' GROUP BY day"
   partwise describe sales.csv
   partwise generate --scale 1000 -o meters.csv
 

@@ -1,4 +1,4 @@
-//! SQL plans, expressions, partials and the source and sink traits of partwise.
+#![doc = include_str!("../README.md")]
 
 pub mod aggregate;
 mod arrow;

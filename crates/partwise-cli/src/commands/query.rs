@@ -7,13 +7,13 @@ const EXAMPLES: &str = r#"Examples:
   Try it on the built-in table:
     partwise query "SELECT region, sum(reading_m3) FROM meters GROUP BY region"
   Read a file, a glob or a folder, and write Parquet:
-    partwise query "SELECT day, median(ms) FROM 'logs/*.csv.gz' GROUP BY day" -o days.parquet
+    partwise query "SELECT day, max(ms) FROM 'logs' GROUP BY 1" -o days.parquet
   Read a pipe:
-    cat sales.csv | partwise query "SELECT shop, avg(price) FROM '-' GROUP BY shop"
+    cat sales.csv | partwise query "SELECT avg(price) FROM '-'"
   Make one table of old and new data:
-    partwise query "SELECT count(*) FROM sales" --table sales=archive --table sales=today.csv
+    partwise query "SELECT count(*) FROM t" --table t=archive --table t=new.csv
   Estimate, with the interval:
-    partwise query "SELECT approx_count_distinct(meter_id) AS n FROM meters" --bounds"#;
+    partwise query "SELECT approx_count_distinct(meter_id) FROM meters" --bounds"#;
 
 /// Answer a question in SQL
 #[derive(clap::Args)]

@@ -95,6 +95,17 @@ fn devices_are_written_in_place() {
     Run::of(folder.command(&["query", BY_SHOP]).stdout(full)).failed_with(1, &["No space left"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_file_that_cannot_grow_is_an_error_and_leaves_nothing() {
+    let folder = Folder::with(&[]);
+    let script = r#"trap '' XFSZ; ulimit -f 8; exec "$0" query 'FROM meters' -o out.csv"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_partwise")]);
+    Run::of(shell.current_dir(folder.path(""))).failed_with(1, &["cannot write out.csv"]);
+    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 0);
+}
+
 #[test]
 fn a_closed_pipe_ends_quietly() {
     for format in ["csv", "json", "table", "arrow", "parquet"] {
@@ -247,10 +258,10 @@ fn describe_rounds_for_people_and_not_for_programs() {
     assert_eq!(
         folder.output(&["describe", "sales.csv", "--format", "table"]),
         "\
-column  type   nulls  distinct  min  median  p95  max    mean   stddev  histogram     top values
-──────  ─────  ─────  ────────  ───  ──────  ───  ───  ──────  ───────  ────────────  ──────────
-shop    text       0         2    a                 b                                 b (67%)
-price   float      0         3  1.5       2  2.9    3  2.1667  0.76376  █  █       █
+column  type   nulls  distinct  histogram     top values  min  median  p95  max    mean   stddev
+──────  ─────  ─────  ────────  ────────────  ──────────  ───  ──────  ───  ───  ──────  ───────
+shop    text       0         2                b (67%)       a                 b
+price   float      0         3  █  █       █              1.5       2  2.9    3  2.1667  0.76376
 "
     );
     for name in ["p.csv", "p.parquet"] {

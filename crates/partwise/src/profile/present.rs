@@ -15,7 +15,11 @@ use crate::message::thousands;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// People see this many digits of a float, and this many characters of a text.
 const SHOWN_DIGITS: usize = 5;
-const SHOWN_CHARACTERS: usize = 19;
+const SHOWN_CHARACTERS: usize = 14;
+/// Top values after the first are shown while they all fit in this width.
+const TOP_WIDTH: usize = 40;
+/// Timestamps that span at least this many days are shown as dates.
+const DAYS_WITHOUT_CLOCK: i128 = 28;
 /// Above this a float stands for several integers.
 const EXACT_INTEGERS: f64 = (1_u64 << 53) as f64;
 
@@ -80,14 +84,14 @@ impl Profile {
                 it.distinct
                     .map(|of| marked(thousands(of.value), of.is_exact))
             }),
+            left("histogram", &ColumnProfile::bars),
+            left("top values", &|it| it.shares(self.rows)),
             right("min", &|it| Some(it.brief(it.min.as_ref()?))),
             right("median", &|it| Some(quantile(it, it.median?))),
             right("p95", &|it| Some(quantile(it, it.p95?))),
             right("max", &|it| Some(it.brief(it.max.as_ref()?))),
             right("mean", &|it| it.mean.map(rounded)),
             right("stddev", &|it| it.stddev.map(rounded)),
-            left("histogram", &ColumnProfile::bars),
-            left("top values", &|it| it.shares(self.rows)),
         ];
         self.answer(columns.map(|(name, cells)| {
             (
@@ -173,9 +177,20 @@ impl ColumnProfile {
                 .take(SHOWN_CHARACTERS - 1)
                 .chain(['…'])
                 .collect(),
+            Value::Int(_) if self.spans_weeks() => full.split(' ').take(1).collect(),
             Value::Int(_) if self.ty.is_time() => full.split('.').take(1).collect(),
             _ => full,
         }
+    }
+
+    fn spans_weeks(&self) -> bool {
+        let ticks_per_second = match self.ty {
+            Type::Timestamp => 1_000_000,
+            Type::TimestampNanos => 1_000_000_000,
+            _ => return false,
+        };
+        matches!((&self.min, &self.max), (Some(Value::Int(min)), Some(Value::Int(max)))
+            if (max - min) / ticks_per_second / 86_400 >= DAYS_WITHOUT_CLOCK)
     }
 
     /// Only an empty bin is blank.
@@ -189,9 +204,9 @@ impl ColumnProfile {
         counts().map(bar).collect()
     }
 
-    /// The three most frequent values with their shares of all `rows`, unless they occur only once.
+    /// The most frequent values with their shares of all `rows`, unless they occur only once.
     fn shares(&self, rows: u64) -> String {
-        let repeated = self.top.iter().filter(|(_, count)| count.low > 1).take(3);
+        let repeated = self.top.iter().filter(|(_, count)| count.low > 1);
         let shares = repeated.map(|(value, count)| {
             let share = match 100.0 * count.value as f64 / rows as f64 {
                 ..0.1 => "<0.1%".into(),
@@ -201,7 +216,11 @@ impl ColumnProfile {
             };
             format!("{} ({})", self.brief(value), marked(share, count.is_exact))
         });
-        shares.collect::<Vec<_>>().join(", ")
+        let mut shown: Vec<_> = shares.collect();
+        while shown.len() > 1 && shown.join(", ").width() > TOP_WIDTH {
+            shown.pop();
+        }
+        shown.join(", ")
     }
 }
 
