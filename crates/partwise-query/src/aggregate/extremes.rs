@@ -7,6 +7,7 @@ use super::Function;
 use super::accumulator::{Accumulator, Each, Feeding};
 use super::states::{Answering, Form};
 use super::word_extremes::WordExtremes;
+use crate::group::INLINE_BYTES;
 use crate::{Column, Result, Type};
 
 /// An ordered value that columns hold.
@@ -129,8 +130,28 @@ pub(super) fn arg_extreme<const LARGEST: bool>(form: Form) -> Box<dyn Accumulato
 
 impl<V: Cell, const LARGEST: bool> Feeding for Extreme<V, LARGEST> {
     fn feed(each: &mut Each<Self>, groups: &[u32], arguments: &[Column]) {
-        each.for_each(groups, V::cells(&V::prepare(&arguments[0])), Self::update);
+        let mut values = V::prepare(&arguments[0]);
+        if each.len() == 1
+            && let Some(row) = best_short_text::<LARGEST>(&values)
+        {
+            values = values.slice(row..row + 1);
+        }
+        each.for_each(groups, V::cells(&values), Self::update);
     }
+}
+
+/// The row of the extreme, if all values are text that lies whole in its view and so compares as
+/// an integer.
+fn best_short_text<const LARGEST: bool>(values: &Column) -> Option<usize> {
+    let Column::Text(texts) = values else {
+        return None;
+    };
+    let is_inline = |view: &u128| *view as u32 <= INLINE_BYTES;
+    let key = |view: &u128| StringViewArray::inline_key_fast(*view);
+    let views = Some(texts.views()).filter(|views| views.iter().all(is_inline))?;
+    let keys = views.iter().map(key);
+    let best = if LARGEST { keys.max() } else { keys.min() }?;
+    views.iter().position(|view| key(view) == best)
 }
 
 impl<V: Cell, const LARGEST: bool> Answering for Extreme<V, LARGEST> {

@@ -2,8 +2,6 @@
 
 use std::cmp::Reverse;
 
-use hashbrown::HashTable;
-
 use super::seal::{Kind, Sealed, serde_by_seal};
 use super::{Estimate, OutOfRange, require_equal, require_within};
 use crate::hash::hash_text;
@@ -29,10 +27,27 @@ pub struct TopK {
     /// No item without a counter occurred more often than this.
     floor: u64,
     counters: Vec<Counter>,
-    /// The positions of the counters, by hash.
-    positions: HashTable<u32>,
+    /// The counters' positions by hash, with linear probing: a power of two long, and at most a
+    /// third full. Most items are new, and this finds that out sooner than `hashbrown` does.
+    slots: Vec<u32>,
     /// The counters' items, end to end and in their order.
     bytes: Vec<u8>,
+}
+
+const EMPTY: u32 = u32::MAX;
+
+/// `left == right`, without a call for the usual short items.
+#[inline(always)]
+fn same(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(item: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (item.first_chunk(), item.last_chunk())
+    }
+    match right.len() {
+        len if len != left.len() => false,
+        4..8 => ends::<4>(left) == ends(right),
+        8..=16 => ends::<8>(left) == ends(right),
+        _ => left == right,
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +72,7 @@ impl TopK {
             k,
             floor: 0,
             counters: Vec::new(),
-            positions: HashTable::new(),
+            slots: Vec::new(),
             bytes: Vec::new(),
         })
     }
@@ -89,17 +104,20 @@ impl TopK {
     /// Always inlined, so that items of a fixed length are compared and copied without a call.
     #[inline(always)]
     fn add(&mut self, hash: u64, item: &[u8], seen: u64, lead: u64) {
-        for &position in self.positions.iter_hash(hash) {
-            let counter = &mut self.counters[position as usize];
-            if counter.hash == hash
-                && counter.len == item.len()
-                && self.bytes[counter.start..][..item.len()] == *item
-            {
+        if 3 * self.counters.len() >= self.slots.len() {
+            self.reindex((2 * self.slots.len()).max(8));
+        }
+        let last = self.slots.len() - 1;
+        let mut slot = hash as usize & last;
+        while let Some(counter) = self.counters.get_mut(self.slots[slot] as usize) {
+            if counter.hash == hash && same(&self.bytes[counter.start..][..counter.len], item) {
                 counter.seen = counter.seen.saturating_add(seen);
                 counter.lead = counter.lead.saturating_add(lead);
                 return;
             }
+            slot = (slot + 1) & last;
         }
+        self.slots[slot] = self.counters.len() as u32;
         self.counters.push(Counter {
             hash,
             start: self.bytes.len(),
@@ -108,15 +126,18 @@ impl TopK {
             lead,
         });
         self.bytes.extend_from_slice(item);
-        self.index(self.counters.len() - 1);
     }
 
-    #[inline(always)]
-    fn index(&mut self, position: usize) {
-        let hash = |position: &u32| self.counters[*position as usize].hash;
-        let position = position as u32;
-        self.positions
-            .insert_unique(hash(&position), position, hash);
+    fn reindex(&mut self, slots: usize) {
+        self.slots.clear();
+        self.slots.resize(slots, EMPTY);
+        for (position, counter) in self.counters.iter().enumerate() {
+            let mut slot = counter.hash as usize & (slots - 1);
+            while self.slots[slot] != EMPTY {
+                slot = (slot + 1) & (slots - 1);
+            }
+            self.slots[slot] = position as u32;
+        }
     }
 
     #[inline]
@@ -143,17 +164,15 @@ impl TopK {
             kept += usize::from(rank(&counter) < best_dropped);
         }
         self.counters.truncate(kept);
-        self.positions.clear();
         let mut end = 0;
-        for position in 0..kept {
-            let counter = &mut self.counters[position];
-            self.bytes
-                .copy_within(counter.start..counter.start + counter.len, end);
+        for counter in &mut self.counters {
+            let item = counter.start..counter.start + counter.len;
+            self.bytes.copy_within(item, end);
             (counter.start, counter.lead) = (end, counter.lead - rise);
             end += counter.len;
-            self.index(position);
         }
         self.bytes.truncate(end);
+        self.reindex(self.slots.len());
     }
 }
 
@@ -203,7 +222,7 @@ impl Summary for TopK {
     #[inline]
     fn heap_bytes(&self) -> usize {
         self.counters.capacity() * size_of::<Counter>()
-            + self.positions.allocation_size()
+            + self.slots.capacity() * size_of::<u32>()
             + self.bytes.capacity()
     }
 }
