@@ -113,7 +113,8 @@ fn tokenize(sql: &str) -> Bind<Vec<TokenWithSpan>> {
     let all = Tokenizer::new(&Spelling, sql).tokenize_with_location();
     let all = all.map_err(|error| syntax_error(error.into()))?;
     let mut tokens: Vec<TokenWithSpan> = Vec::new();
-    let mut nesting = 0_usize;
+    // Past its own limit the parser would take CASE for a name, and report what follows.
+    let (mut nesting, mut open_cases) = (0_usize, 0_usize);
     for next in all {
         match (&next.token, tokens.last_mut()) {
             (Token::Whitespace(_), _) => continue,
@@ -126,6 +127,15 @@ fn tokenize(sql: &str) -> Bind<Vec<TokenWithSpan>> {
             (Token::Char('‘' | '’' | '“' | '”'), _) => {
                 let problem = "use straight quotes: 'text' for values, \"name\" for columns";
                 return Err(Fault::new(problem, next.span));
+            }
+            (Token::Word(word), _) if word.keyword == Keyword::CASE => {
+                open_cases += 1;
+                if open_cases > MAX_NESTING {
+                    return Err(too_deep().at(next.span));
+                }
+            }
+            (Token::Word(word), _) if word.keyword == Keyword::END => {
+                open_cases = open_cases.saturating_sub(1);
             }
             (Token::LParen | Token::LBracket, _) if nesting == MAX_NESTING => {
                 return Err(too_deep().at(next.span));
