@@ -40,7 +40,9 @@ def read(path: Path) -> pa.Table:
 def reference(store: Store, workload: Workload) -> Path:
     """The file with the exact answer, which is computed once."""
     query = workload.query
-    sql = (query.exact or query).sql if query else profiles.exact_sql(store.literal(workload.source))
+    sql = (
+        (query.exact or query).sql if query else profiles.exact_sql(store.literal(workload.source))
+    )
     digest = hashlib.sha256(sql.encode()).hexdigest()[:12]
     path = store.folder / "answers" / f"{workload.source.name}-{digest}.arrows"
     if not path.exists():

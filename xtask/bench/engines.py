@@ -40,6 +40,7 @@ class DuckDB:
                 "preserve_insertion_order": False,
             }
         )
+        self.database.execute("SET enable_progress_bar = false")
 
     def run(self, store: Store, workload: Workload) -> pa.Table:
         table = store.literal(workload.source)

@@ -27,7 +27,7 @@ HISTOGRAM_ERROR = 0.005
 def exact_sql(table: str) -> str:
     """Gives a row for each column. Times are in seconds, and all figures are text or floats."""
     selects = []
-    for name, kind, *_ in duckdb.sql(f"DESCRIBE FROM {table}").fetchall():
+    for name, kind, *_ in duckdb.execute(f"DESCRIBE FROM {table}").fetchall():
         is_time = kind.startswith(("DATE", "TIMESTAMP"))
         value = f'epoch("{name}")' if is_time else f'"{name}"'
         number = "NULL::DOUBLE" if kind == "VARCHAR" else value
@@ -71,7 +71,9 @@ def faults(table: str, answer: pa.Table, exact: pa.Table, float_error: float) ->
     """Names each figure that should be exact or within bounds, and is not."""
     for row, truth in paired(answer, exact):
         is_text = truth["mean"] is None
-        right = {name: row[name] == truth[name] for name in ("rows", "nulls") if name in row}
+        right: dict[str, bool] = {
+            name: row[name] == truth[name] for name in ("rows", "nulls") if name in row
+        }
         for name in ("min", "max"):
             right[name] = (
                 row[name] == truth[name]
@@ -83,7 +85,9 @@ def faults(table: str, answer: pa.Table, exact: pa.Table, float_error: float) ->
         if "top" in row:
             right["top"] = top_is_right(table, row)
             right["histogram"] = is_text or histogram_is_right(table, row)
-        yield from (f"{name} of {row['column']} is {row[name]}" for name in right if not right[name])
+        yield from (
+            f"{name} of {row['column']} is {row[name]}" for name in right if not right[name]
+        )
 
 
 def counts(table: str, row: Row, comparison: str, values: list[Any]) -> tuple[int, ...]:
@@ -95,7 +99,7 @@ def counts(table: str, row: Row, comparison: str, values: list[Any]) -> tuple[in
 
 def top_is_right(table: str, row: Row) -> bool:
     """Each count lies within its bounds, and a value of over 1% of the rows is not missed."""
-    [(most,)] = duckdb.sql(
+    [(most,)] = duckdb.execute(
         f'SELECT count(*) FROM {table} GROUP BY "{row["column"]}" ORDER BY 1 DESC LIMIT 1'
     ).fetchall()
     top = json.loads(row["top"] or "[]")
