@@ -14,6 +14,7 @@ from databases import Databases
 from limits import Limits
 from store import REPOSITORY, Store
 from suite import Report, Settings, Suite
+from summaries import Summaries
 
 SUITES: list[Suite] = [
     Comparison("csv", mean_target=3, worst_target=2),
@@ -23,6 +24,7 @@ SUITES: list[Suite] = [
     Comparison("wide", mean_target=2, worst_target=1.2),
     Limits(),
     Databases(),
+    Summaries(),
 ]
 TARGET = REPOSITORY / "target" / "bench"
 

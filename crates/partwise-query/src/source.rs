@@ -18,6 +18,11 @@ pub trait Source: Send + Sync {
     /// parts gives a scan for each.
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>>;
 
+    /// Further columns that a query may name, each an expression over those of the schema.
+    fn computed_columns(&self) -> Vec<(String, Expr)> {
+        Vec::new()
+    }
+
     /// The table in parts that share no group of `group_keys`, which read the columns of `table`.
     /// Empty unless the source knows of such parts.
     fn aligned_partitions(&self, _table: &Schema, _group_keys: &[Expr]) -> Vec<Arc<dyn Source>> {

@@ -46,12 +46,12 @@ impl Store {
     /// # Errors
     /// That file is damaged, or this one cannot be written.
     pub fn copy(&self, other: &Self, chunk: &Chunk) -> Result<Chunk> {
-        let columns = (0..chunk.bytes.len()).map(|column| other.bytes(chunk, column));
-        self.insert(chunk.clone(), &columns.collect::<Result<Vec<_>>>()?)
+        self.insert(chunk.clone(), &other.whole(chunk)?)
     }
 
-    pub(crate) fn verify(&self, chunk: &Chunk) -> Result<()> {
-        (0..chunk.bytes.len()).try_for_each(|column| self.bytes(chunk, column).map(drop))
+    /// All columns of a chunk, checked against their checksums.
+    pub(crate) fn whole(&self, chunk: &Chunk) -> Result<Vec<Vec<u8>>> {
+        self.bytes((0..chunk.bytes.len()).map(|column| chunk.id(column)))
     }
 
     /// Merges the last of an input's `parts` while they are small and alike in size, so that a
@@ -67,20 +67,20 @@ impl Store {
         {
             let mut chunks = Vec::new();
             for (position, grouping) in shape.recipe().groupings.chunks(1).enumerate() {
-                let mut table = GroupTable::new(grouping);
                 let both = before.chunks.iter().chain(&last.chunks);
-                for chunk in both.filter(|chunk| chunk.grouping == position) {
-                    let states = (0..grouping[0].states.len()).map(|at| self.states(chunk, at));
-                    let partials = Partials {
-                        grouping: 0,
-                        keys: self.keys(chunk, grouping[0].keys.len())?,
-                        states: states.collect::<Result<_>>()?,
-                    };
-                    table.merge(0, &partials)?;
+                let both: Vec<_> = both.filter(|chunk| chunk.grouping == position).collect();
+                if both.is_empty() {
+                    continue;
                 }
-                if table.groups() > 0 {
-                    chunks.push(self.put(shape, &table.into_partials(position))?);
-                }
+                let states = (0..grouping[0].states.len()).map(|at| self.states(&both, at));
+                let partials = Partials {
+                    grouping: 0,
+                    keys: self.keys(&both, grouping[0].keys.len())?,
+                    states: states.collect::<Result<_>>()?,
+                };
+                let mut table = GroupTable::new(grouping);
+                table.merge(0, &partials)?;
+                chunks.push(self.put(shape, &table.into_partials(position))?);
             }
             before.rows += last.rows;
             before.chunks = chunks;
@@ -89,43 +89,51 @@ impl Store {
         Ok(())
     }
 
-    pub(crate) fn keys(&self, chunk: &Chunk, columns: usize) -> Result<Batch> {
-        self.decode(chunk, 0, |keys: &Batch| {
+    /// The keys of one or more chunks of one grouping and shape, end to end.
+    pub(crate) fn keys(&self, chunks: &[&Chunk], columns: usize) -> Result<Batch> {
+        let batches = self.decode(chunks, 0, |keys: &Batch| {
             let is_whole = |key: &Column| key.len() == keys.rows;
-            keys.rows as u64 == chunk.groups
-                && keys.columns.len() == columns
-                && (keys.columns.iter()).all(|key| key.as_ref().is_some_and(is_whole))
-        })
+            let are_whole = (keys.columns.iter()).all(|key| key.as_ref().is_some_and(is_whole));
+            (are_whole && keys.columns.len() == columns).then_some(keys.rows)
+        })?;
+        Ok(Batch::concat(&batches))
     }
 
-    pub(crate) fn states(&self, chunk: &Chunk, state: usize) -> Result<States> {
-        self.decode(chunk, 1 + state, |states: &States| {
-            states.groups() as u64 == chunk.groups
-        })
+    /// One of their states, likewise.
+    pub(crate) fn states(&self, chunks: &[&Chunk], state: usize) -> Result<States> {
+        States::concat(self.decode(chunks, 1 + state, |states: &States| Some(states.groups()))?)
     }
 
     fn decode<T: DeserializeOwned>(
         &self,
-        chunk: &Chunk,
+        chunks: &[&Chunk],
         column: usize,
-        is_whole: impl FnOnce(&T) -> bool,
-    ) -> Result<T> {
-        let value = postcard::from_bytes(&self.bytes(chunk, column)?).ok();
-        (value.filter(is_whole)).ok_or_else(|| self.damaged("some partials cannot be decoded"))
+        groups_of: impl Fn(&T) -> Option<usize>,
+    ) -> Result<Vec<T>> {
+        let saved = self.bytes(chunks.iter().map(|chunk| chunk.id(column)))?;
+        let decode = |(chunk, bytes): (&&Chunk, Vec<u8>)| {
+            let value = postcard::from_bytes(&bytes).ok();
+            value.filter(|value| groups_of(value) == Some(chunk.groups as usize))
+        };
+        let values: Option<_> = chunks.iter().zip(saved).map(decode).collect();
+        values.ok_or_else(|| self.damaged("some partials cannot be decoded"))
     }
 
-    fn bytes(&self, chunk: &Chunk, column: usize) -> Result<Vec<u8>> {
-        let id = chunk.id(column);
-        let row: Option<(i64, Vec<u8>)> = self.with(|connection| {
+    /// Holds the connection once for all rows, since threads that take turns for each row are
+    /// slower than one alone.
+    fn bytes(&self, ids: impl Iterator<Item = i64> + Clone) -> Result<Vec<Vec<u8>>> {
+        let rows: Vec<Option<(i64, Vec<u8>)>> = self.with(|connection| {
             let sql = "SELECT checksum, data FROM partials WHERE id = ?";
             let mut select = connection.prepare_cached(sql)?;
-            select.query_row([id], |row| row.try_into()).optional()
+            let row = |id| select.query_row([id], |row| row.try_into()).optional();
+            ids.clone().map(row).collect()
         })?;
-        match row {
+        let checked = ids.zip(rows).map(|(id, row)| match row {
             Some((saved, bytes)) if saved == checksum(id, &bytes) => Ok(bytes),
             Some(_) => Err(self.damaged("some partials fail their checksum")),
             None => Err(self.damaged("some partials are missing")),
-        }
+        });
+        checked.collect()
     }
 
     fn insert(&self, mut chunk: Chunk, columns: &[Vec<u8>]) -> Result<Chunk> {

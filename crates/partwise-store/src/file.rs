@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use partwise_query::{Error, Result};
-use rusqlite::{Connection, ErrorCode, OpenFlags, Row, params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row, ffi, params};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -25,9 +25,14 @@ const APPLICATION_ID_OFFSET: usize = 68;
 /// How long one process waits for another to let go of the file.
 const PATIENCE: Duration = Duration::from_secs(600);
 
+/// A reader meets each page once, and a few buffers used again cost less than fresh memory.
+const BEGIN_READING: &str = "PRAGMA cache_size=8; BEGIN";
+/// Readers have to wait only once a writer has changed more than this cache holds, 8 MB.
+const BEGIN_WRITING: &str = "PRAGMA cache_size=512; BEGIN IMMEDIATE";
+
 const TABLES: &str = "
-    CREATE TABLE summary (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, json TEXT NOT NULL);
-    CREATE TABLE inputs (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, json TEXT NOT NULL);
+    CREATE TABLE summary (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, data TEXT NOT NULL);
+    CREATE TABLE inputs (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, data BLOB NOT NULL);
     CREATE TABLE partials (id INTEGER PRIMARY KEY, checksum INTEGER NOT NULL, data BLOB NOT NULL);";
 
 /// Whether `path` is a file that is named as a summary or starts like one.
@@ -91,7 +96,7 @@ impl Store {
     /// # Errors
     /// The file is missing, damaged, no summary, or of a newer version.
     pub fn read(path: &Path) -> Result<(Self, Ledger)> {
-        let mut store = Self::connect(path, false, "BEGIN")?;
+        let mut store = Self::connect(path, false, BEGIN_READING)?;
         let (ledger, _) = store.load()?.ok_or_else(|| store.never_finished())?;
         Ok((store, ledger))
     }
@@ -101,7 +106,7 @@ impl Store {
     /// # Errors
     /// As [`Store::read`].
     pub fn edit(path: &Path) -> Result<(Self, Ledger)> {
-        let mut store = Self::connect(path, false, "BEGIN IMMEDIATE")?;
+        let mut store = Self::connect(path, false, BEGIN_WRITING)?;
         let found = store.load()?.ok_or_else(|| store.never_finished())?;
         let ledger = store.found.insert(found).0.clone();
         Ok((store, ledger))
@@ -112,10 +117,10 @@ impl Store {
     /// # Errors
     /// The file cannot be made, or is damaged, no summary, or of a newer version.
     pub fn edit_or_create(path: &Path) -> Result<(Self, Option<Ledger>)> {
-        let mut store = Self::connect(path, true, "BEGIN IMMEDIATE")?;
+        let mut store = Self::connect(path, true, BEGIN_WRITING)?;
         // The writer that this one waited for gave up, and took its empty file away.
         while store.identity != identity(path) {
-            store = Self::connect(path, true, "BEGIN IMMEDIATE")?;
+            store = Self::connect(path, true, BEGIN_WRITING)?;
         }
         store.found = store.load()?;
         if store.found.is_none() {
@@ -179,12 +184,17 @@ impl Store {
             _ if fs::metadata(&self.path).is_ok_and(|file| file.len() == 0) => return Ok(None),
             _ => return Err(self.fault(NO_SUMMARY)),
         }
-        let Some((_, _, top)) = self.rows::<Top>("summary")?.pop() else {
+        let Some((_, _, top)) = self
+            .rows::<Top>("summary", |json| serde_json::from_slice(json).ok())?
+            .pop()
+        else {
             return Err(self.damaged("its query is missing"));
         };
         let (mut inputs, mut checksums) = (Vec::new(), HashMap::new());
         let mut sum = 0_i64;
-        for (row, checksum, mut input) in self.rows::<Input>("inputs")? {
+        for (row, checksum, mut input) in
+            self.rows::<Input>("inputs", |bytes| postcard::from_bytes(bytes).ok())?
+        {
             input.row = Some(row);
             inputs.push(input);
             checksums.insert(row, checksum);
@@ -199,17 +209,14 @@ impl Store {
         Ok(Some((Ledger { head, inputs }, checksums)))
     }
 
-    /// The number, checksum and value of each row of a table of JSON.
-    fn rows<T: for<'de> Deserialize<'de>>(&self, table: &str) -> Result<Vec<(i64, i64, T)>> {
+    /// The number, checksum and value of each row of a table.
+    fn rows<T>(&self, table: &str, decode: fn(&[u8]) -> Option<T>) -> Result<Vec<(i64, i64, T)>> {
         let parse = |row: &Row| {
             let (id, saved) = (row.get(0)?, row.get(1)?);
-            let json = row.get_ref(2)?.as_bytes()?;
-            let json = str::from_utf8(json)
-                .ok()
-                .filter(|_| checksum(id, json) == saved);
-            Ok(json.and_then(|json| Some((id, saved, serde_json::from_str(json).ok()?))))
+            let bytes = Some(row.get_ref(2)?.as_bytes()?).filter(|it| checksum(id, it) == saved);
+            Ok(bytes.and_then(decode).map(|value| (id, saved, value)))
         };
-        let sql = format!("SELECT id, checksum, json FROM {table}");
+        let sql = format!("SELECT id, checksum, data FROM {table}");
         let rows: Option<_> = self.with(|db| db.prepare(&sql)?.query_map([], parse)?.collect())?;
         rows.ok_or_else(|| self.damaged(format_args!("a row of {table} fails its checksum")))
     }
@@ -239,10 +246,11 @@ impl Store {
 
     fn write(&self, open: &Open, ledger: &Ledger) -> rusqlite::Result<()> {
         let connection = &open.connection;
-        let save = |table: &str, id: i64, json: String| {
-            let checksum = checksum(id, json.as_bytes());
-            let sql = format!("INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)");
-            let saved = connection.execute(&sql, params![id, checksum, json]);
+        let save = |sql: &str, id: i64, data: &[u8]| {
+            let checksum = checksum(id, data);
+            let saved = connection
+                .prepare_cached(sql)?
+                .execute(params![id, checksum, data]);
             saved.map(|_| checksum)
         };
         let (found, checksums) = self.found.as_ref().map(|(a, b)| (a, b)).unzip();
@@ -264,7 +272,9 @@ impl Store {
         }
         for input in &changed {
             last_row += 1;
-            inputs_checksum = inputs_checksum.wrapping_add(save("inputs", last_row, json(input))?);
+            let bytes = postcard::to_stdvec(input).expect("an input is plain data");
+            let checksum = save("INSERT INTO inputs VALUES (?, ?, ?)", last_row, &bytes)?;
+            inputs_checksum = inputs_checksum.wrapping_add(checksum);
         }
         let chunks = changed.iter().flat_map(|input| input.chunks());
         let kept: HashSet<_> = chunks.map(|chunk| chunk.number).collect();
@@ -280,7 +290,12 @@ impl Store {
             chunks: open.chunks,
             inputs_checksum,
         };
-        save("summary", 1, json(&top))?;
+        let json = serde_json::to_vec(&top).expect("the head is plain data");
+        save(
+            "REPLACE INTO summary VALUES (?, ?, CAST(? AS TEXT))",
+            1,
+            &json,
+        )?;
         connection.execute_batch("COMMIT")
     }
 
@@ -356,6 +371,10 @@ pub(crate) fn explain(path: &Path, cause: rusqlite::Error) -> Error {
             io::ErrorKind::PermissionDenied,
             "the file or its folder is read-only".into(),
         ),
+        Some(ErrorCode::SystemIoFailure) if is_write_failure(&cause) => unwritable(
+            io::ErrorKind::Other,
+            "the disk has failed, or a quota or size limit is reached".into(),
+        ),
         Some(ErrorCode::CannotOpen | ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory) => {
             Error::input(path.display(), cause)
         }
@@ -367,13 +386,18 @@ pub(crate) fn explain(path: &Path, cause: rusqlite::Error) -> Error {
     }
 }
 
+fn is_write_failure(cause: &rusqlite::Error) -> bool {
+    let writes = [
+        ffi::SQLITE_IOERR_WRITE,
+        ffi::SQLITE_IOERR_FSYNC,
+        ffi::SQLITE_IOERR_TRUNCATE,
+    ];
+    (cause.sqlite_error()).is_some_and(|error| writes.contains(&error.extended_code.get()))
+}
+
 /// Seeded with the row's number, so that no row passes for another.
 pub(crate) fn checksum(id: i64, bytes: &[u8]) -> i64 {
     xxh3_64_with_seed(bytes, id as u64) as i64
-}
-
-fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("a ledger is plain data")
 }
 
 /// What tells this file from another that takes its name.

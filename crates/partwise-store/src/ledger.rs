@@ -1,14 +1,12 @@
-//! What a summary knows of itself and its inputs. The JSON of these types is the saved format.
+//! What a summary knows of itself and its inputs. The serde forms of these types are the saved
+//! format: changing a field, a variant or their order needs a new [`VERSION`](crate::VERSION).
 
 use std::fmt;
 
 use partwise_query::Schema;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Serialize};
 
 use crate::Shape;
-
-/// How many of an input's earlier contents are remembered, for merges to recognise.
-const EARLIER_CONTENTS: usize = 16;
 
 /// All of a summary but its partials.
 #[derive(Clone, Debug, PartialEq)]
@@ -114,6 +112,9 @@ pub struct Input {
     pub row: Option<i64>,
     /// What it is.
     pub kind: Kind,
+    /// Made up when it was first seen. It stays through renames and merges, and passes to the
+    /// version that corrects it.
+    pub lineage: Hash,
     /// What the user calls it.
     pub name: String,
     /// The absolute path of a file.
@@ -147,12 +148,15 @@ pub struct Input {
 impl Input {
     /// How much of the content [`Input::head`] covers.
     pub const HEAD_BYTES: u64 = 4096;
+    /// How many of its earlier contents it remembers, for merges to recognise.
+    pub const EARLIER_CONTENTS: usize = 16;
 
     /// A counted input without rows, which is in no known place.
     pub fn new(kind: Kind, name: &str) -> Self {
         Self {
             row: None,
             kind,
+            lineage: Hash::default(),
             name: name.into(),
             path: String::new(),
             host: String::new(),
@@ -196,7 +200,7 @@ impl Input {
         if before != content && before.bytes > 0 {
             self.earlier.push(before);
             self.earlier
-                .drain(..self.earlier.len().saturating_sub(EARLIER_CONTENTS));
+                .drain(..self.earlier.len().saturating_sub(Self::EARLIER_CONTENTS));
         }
     }
 
@@ -208,7 +212,6 @@ impl Input {
 
 /// The kinds of input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// Known by its content and its path.
     File,
@@ -220,7 +223,6 @@ pub enum Kind {
 
 /// Whether an input counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Status {
     /// Answers rest on it.
     Counted,
@@ -232,7 +234,6 @@ pub enum Status {
 
 /// What an input's path held when it was last looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Place {
     /// This content.
     Present,
@@ -266,26 +267,13 @@ pub struct Content {
     pub hash: Hash,
 }
 
-/// An XXH3 of 128 bits, written as 32 hexadecimal digits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Hash(pub u128);
+/// An XXH3 of 128 bits. It displays as 32 hexadecimal digits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Hash(#[serde(with = "postcard::fixint::be")] pub u128);
 
 impl fmt::Display for Hash {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:032x}", self.0)
-    }
-}
-
-impl Serialize for Hash {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Hash {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let digits = u128::from_str_radix(<&str>::deserialize(deserializer)?, 16);
-        digits.map(Self).map_err(de::Error::custom)
     }
 }
 

@@ -98,6 +98,20 @@ impl States {
         self.summaries.answers(function, &self.form.types)
     }
 
+    /// One or more columns of the same summary, end to end.
+    ///
+    /// # Errors
+    /// There are none, or their kinds or types differ.
+    pub fn concat(parts: Vec<Self>) -> Result<Self> {
+        let groups: usize = parts.iter().map(Self::groups).sum();
+        let mut parts = parts.into_iter();
+        let mut all = parts.next().ok_or_else(unlike)?;
+        for part in parts {
+            all.summaries.append(part.summaries, groups)?;
+        }
+        Ok(all)
+    }
+
     pub(super) fn deal(self, routing: &Routing) -> Vec<Self> {
         self.summaries.deal(routing, self.form)
     }
@@ -112,6 +126,8 @@ trait Summaries: Any + Send + Sync {
     fn bytes(&self) -> usize;
     fn answers(&self, function: &Function, types: &[Type]) -> Result<Column>;
     fn deal(self: Box<Self>, routing: &Routing, form: Form) -> Vec<States>;
+    /// Makes room for `groups` in all, and moves `other` to the end.
+    fn append(&mut self, other: Box<dyn Summaries>, groups: usize) -> Result<()>;
     fn encode(&self) -> postcard::Result<Vec<u8>>;
     fn decode(&mut self, bytes: &[u8]) -> postcard::Result<()>;
 }
@@ -135,6 +151,13 @@ impl<S: Answering> Summaries for Vec<S> {
             .into_iter()
             .map(|part| States::new(form, part))
             .collect()
+    }
+
+    fn append(&mut self, other: Box<dyn Summaries>, groups: usize) -> Result<()> {
+        let other = (other as Box<dyn Any>).downcast::<Self>();
+        self.reserve_exact(groups - self.len());
+        self.extend(*other.map_err(|_| unlike())?);
+        Ok(())
     }
 
     fn encode(&self) -> postcard::Result<Vec<u8>> {

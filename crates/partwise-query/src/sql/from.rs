@@ -42,7 +42,8 @@ impl Table {
 
     fn of_source(source: Arc<dyn Source>) -> Bind<(Input, Self)> {
         let schema = source.schema()?;
-        let table = Self::of_schema(&schema);
+        let mut table = Self::of_schema(&schema);
+        table.columns.extend(source.computed_columns());
         Ok((Input::Table(source, schema), table))
     }
 

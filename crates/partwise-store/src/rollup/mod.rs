@@ -15,9 +15,9 @@ use partwise_query::source::{
 };
 use partwise_query::{Error, Field, Result, Schema, Value};
 
-use crate::{Chunk, Ledger, Shape, Shapes, Store};
+use crate::{Ledger, Shape, Shapes, Store};
 use feeds::Feeds;
-use pour::Tables;
+use pour::{Bundle, Tables};
 
 /// A split ends once it has this many groups, or this many bytes of the states in use.
 const SPLIT_GROUPS: u64 = 4096;
@@ -25,7 +25,7 @@ const SPLIT_BYTES: u64 = 8 << 20;
 
 /// A saved summary that answers as the rows behind it would, or refuses.
 ///
-/// Its columns are those of its inputs, followed by the keys that its query gave a new name.
+/// Its columns are those of its inputs. Keys that its query named also go by those names.
 pub struct Summary {
     store: Store,
     ledger: Ledger,
@@ -65,7 +65,7 @@ impl Summary {
     /// The file is damaged.
     pub fn verify(&self) -> Result<()> {
         let mut chunks = self.ledger.inputs.iter().flat_map(|input| input.chunks());
-        chunks.try_for_each(|chunk| self.store.verify(chunk))
+        chunks.try_for_each(|chunk| self.store.whole(chunk).map(drop))
     }
 
     fn refuse(&self, wanted: &str) -> Error {
@@ -86,19 +86,10 @@ impl Summary {
         if request.push == Push::None {
             return Err(self.refuse("rows, which --push none asks for"));
         }
-        let named_keys = shape.named_keys();
         let own = |expr: &Expr| {
             expr.substitute(&|at, ty| {
-                let name = &request.schema.fields[at].name;
-                let named = named_keys.iter().find(|(own, _)| own == name);
-                match (shape.columns().find(name), named) {
-                    (Some(at), _) => Expr::column(at, ty),
-                    (None, Some((_, key))) if key.ty == ty => key.clone(),
-                    (None, Some((_, key))) => {
-                        Expr::new(partwise_query::expr::Op::Cast, [key.clone()], ty)
-                    }
-                    (None, None) => Expr::literal(Value::Null, ty),
-                }
+                let own = shape.columns().find(&request.schema.fields[at].name);
+                own.map_or(Expr::literal(Value::Null, ty), |at| Expr::column(at, ty))
             })
         };
         Feeds::new(shape, request.filters, &aggregation.recipe(), &own)
@@ -108,10 +99,12 @@ impl Summary {
 
 impl Source for Summary {
     fn schema(&self) -> Result<Schema> {
+        Ok(self.shape.columns().clone())
+    }
+
+    fn computed_columns(&self) -> Vec<(String, Expr)> {
         let named = self.shape.named_keys().into_iter();
-        let named = named.map(|(name, key)| Field::new(name, key.ty));
-        let columns = self.shape.columns().fields.iter().cloned();
-        Ok(columns.chain(named).collect())
+        named.map(|(name, key)| (name.into(), key)).collect()
     }
 
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
@@ -148,8 +141,22 @@ impl Source for Summary {
                 if runs.last_mut().is_some_and(is_full) {
                     runs.push(Run::default());
                 }
-                let run = runs.last_mut().expect("there is always one");
-                run.chunks.push((shapes[&part.reading].clone(), chunk));
+                let (run, shape) = (
+                    runs.last_mut().expect("there is always one"),
+                    &shapes[&part.reading],
+                );
+                let is_alike = |bundle: &&mut Bundle| {
+                    (bundle.grouping, Arc::as_ptr(&bundle.shape))
+                        == (chunk.grouping, Arc::as_ptr(shape))
+                };
+                match run.bundles.iter_mut().find(is_alike) {
+                    Some(bundle) => bundle.chunks.push(chunk),
+                    None => run.bundles.push(Bundle {
+                        shape: shape.clone(),
+                        grouping: chunk.grouping,
+                        chunks: vec![chunk],
+                    }),
+                }
                 run.groups += chunk.groups;
                 run.bytes += bytes;
             }
@@ -171,10 +178,10 @@ impl Source for Summary {
     }
 }
 
-/// The chunks of one split, each with the shape that it was saved in.
+/// The chunks of one split.
 #[derive(Default)]
 struct Run<'a> {
-    chunks: Vec<(Arc<Shape>, &'a Chunk)>,
+    bundles: Vec<Bundle<'a>>,
     groups: u64,
     bytes: u64,
 }
@@ -224,8 +231,8 @@ impl Split for RollUpSplit<'_> {
     fn read(self: Box<Self>, consume: &mut dyn FnMut(Piece) -> Result<()>) -> Result<()> {
         let scan = self.scan;
         let mut tables = Tables::new(&scan.summary.store, &scan.shape, &scan.feeds);
-        for (shape, chunk) in &self.run.chunks {
-            tables.take(shape, chunk)?;
+        for bundle in &self.run.bundles {
+            tables.take(bundle)?;
         }
         scan.rows_matched.fetch_add(tables.rows_matched, Relaxed);
         scan.bytes_read.fetch_add(tables.bytes_read, Relaxed);

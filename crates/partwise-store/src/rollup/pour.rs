@@ -1,11 +1,13 @@
 //! Pours saved chunks into the tables of a query, as its feeds say.
 
+use std::sync::Arc;
+
 use partwise_query::aggregate::{Function, GroupTable, Kind, Partials, State, States};
 use partwise_query::expr::Expr;
 use partwise_query::{Batch, Column, Result, Routing, Type, Value};
 use partwise_summary::{Count, ExactSum, ExactVariance, Number};
 
-use super::feeds::{Feed, Feeds, Way};
+use super::feeds::{Feed, Feeds, View, Way};
 use crate::chunks::counts;
 use crate::{Chunk, Shape, Store};
 
@@ -22,15 +24,50 @@ pub(super) struct Tables<'a> {
     pub(super) bytes_read: u64,
 }
 
-/// The groups of a chunk that one view shows.
+/// Chunks of one grouping and one shape. Most are small, so they are worked on end to end.
+pub(super) struct Bundle<'a> {
+    pub(super) shape: Arc<Shape>,
+    pub(super) grouping: usize,
+    pub(super) chunks: Vec<&'a Chunk>,
+}
+
+/// The groups of a bundle that one view shows.
 struct Chosen<'c> {
-    chunk: &'c Chunk,
-    /// The shape that the chunk was saved in.
-    shape: &'c Shape,
-    /// Sends the chosen groups to partition 1, unless all are chosen.
+    bundle: &'c Bundle<'c>,
+    /// Those of its chunks that have any.
+    chunks: Vec<&'c Chunk>,
+    /// Sends the chosen groups of those chunks to partition 1, unless all are chosen.
     routing: Option<Routing>,
     saved_keys: Batch,
     keys: Batch,
+}
+
+impl<'c> Chosen<'c> {
+    fn new(bundle: &'c Bundle<'c>, view: &View, all_keys: &Batch) -> Result<Self> {
+        let keep = Expr::select(&view.conditions, all_keys)?;
+        let (mut chunks, mut masks, mut start) = (Vec::new(), Vec::new(), 0);
+        for &chunk in &bundle.chunks {
+            let mask = keep.slice(start, chunk.groups as usize);
+            start += mask.len();
+            if mask.count_set_bits() > 0 {
+                chunks.push(chunk);
+                masks.push(mask);
+            }
+        }
+        let saved_keys = all_keys.select(keep);
+        let are_all = masks.iter().map(|mask| mask.len()).sum::<usize>() == saved_keys.rows;
+        let routes = || Routing::new(masks.iter().flatten().map(u32::from).collect(), 2);
+        Ok(Self {
+            bundle,
+            chunks,
+            routing: (!are_all).then(routes),
+            keys: Batch::new(
+                saved_keys.rows,
+                Expr::evaluate_all(&view.keys, &saved_keys)?,
+            ),
+            saved_keys,
+        })
+    }
 }
 
 impl<'a> Tables<'a> {
@@ -54,32 +91,17 @@ impl<'a> Tables<'a> {
         tables.map(|(grouping, table)| table.into_partials(grouping))
     }
 
-    /// Takes in a chunk that was saved in this `shape`.
-    pub(super) fn take(&mut self, shape: &Shape, chunk: &Chunk) -> Result<()> {
-        let all_keys = self.keys(shape, chunk)?;
-        let feeds = self.feeds;
+    pub(super) fn take(&mut self, bundle: &Bundle) -> Result<()> {
+        let (all_keys, feeds) = (self.keys(bundle)?, self.feeds);
         let views = feeds.views.iter().enumerate();
-        for (number, view) in views.filter(|(_, view)| view.source == chunk.grouping) {
-            let keep = Expr::select(&view.conditions, &all_keys)?;
-            let routing = match keep.count_set_bits() {
-                0 => continue,
-                kept if kept == all_keys.rows => None,
-                _ => Some(Routing::new(keep.iter().map(u32::from).collect(), 2)),
-            };
-            let saved_keys = all_keys.select(keep);
-            let chosen = Chosen {
-                chunk,
-                shape,
-                routing,
-                keys: Batch::new(
-                    saved_keys.rows,
-                    Expr::evaluate_all(&view.keys, &saved_keys)?,
-                ),
-                saved_keys,
-            };
+        for (number, view) in views.filter(|(_, view)| view.source == bundle.grouping) {
+            let chosen = Chosen::new(bundle, view, &all_keys)?;
+            if chosen.chunks.is_empty() {
+                continue;
+            }
             if number == feeds.matches {
                 self.rows_matched += match chosen.routing {
-                    None => chunk.rows,
+                    None => chosen.chunks.iter().map(|chunk| chunk.rows).sum::<u64>(),
                     Some(_) => self.weights(&chosen)?.iter().sum(),
                 };
             }
@@ -92,11 +114,12 @@ impl<'a> Tables<'a> {
         Ok(())
     }
 
-    /// The keys of a chunk, in the types of the whole table.
-    fn keys(&mut self, shape: &Shape, chunk: &Chunk) -> Result<Batch> {
-        let [own, wide] = [shape, self.shape].map(|it| &it.recipe().groupings[chunk.grouping].keys);
-        let mut keys = self.store.keys(chunk, own.len())?;
-        self.bytes_read += chunk.bytes[0];
+    /// The keys of a bundle, in the types of the whole table.
+    fn keys(&mut self, bundle: &Bundle) -> Result<Batch> {
+        let shapes = [&*bundle.shape, self.shape];
+        let [own, wide] = shapes.map(|it| &it.recipe().groupings[bundle.grouping].keys);
+        let mut keys = self.store.keys(&bundle.chunks, own.len())?;
+        self.count_bytes(&bundle.chunks, 0);
         for (column, (own, wide)) in keys.columns.iter_mut().flatten().zip(own.iter().zip(wide)) {
             if own.ty != wide.ty {
                 *column = column.widen_to(own.ty, wide.ty)?;
@@ -105,9 +128,16 @@ impl<'a> Tables<'a> {
         Ok(keys)
     }
 
+    fn count_bytes(&mut self, chunks: &[&Chunk], column: usize) {
+        self.bytes_read += chunks
+            .iter()
+            .filter_map(|it| it.bytes.get(column))
+            .sum::<u64>();
+    }
+
     fn states(&mut self, chosen: &Chosen, state: usize) -> Result<States> {
-        let states = self.store.states(chosen.chunk, state)?;
-        self.bytes_read += chosen.chunk.bytes.get(1 + state).unwrap_or(&0);
+        let states = self.store.states(&chosen.chunks, state)?;
+        self.count_bytes(&chosen.chunks, 1 + state);
         let Some(routing) = &chosen.routing else {
             return Ok(states);
         };
@@ -120,7 +150,7 @@ impl<'a> Tables<'a> {
     }
 
     fn weights(&mut self, chosen: &Chosen) -> Result<Vec<u64>> {
-        counts(&self.states(chosen, self.shape.count_state(chosen.chunk.grouping))?)
+        counts(&self.states(chosen, self.shape.count_state(chosen.bundle.grouping))?)
     }
 
     fn pour(&mut self, chosen: &Chosen, feed: &Feed, (target, at): (usize, usize)) -> Result<()> {
@@ -162,7 +192,7 @@ impl<'a> Tables<'a> {
 
     /// The saved state at `position`, as one of the kind and types that are `wanted`.
     fn saved(&mut self, chosen: &Chosen, position: usize, wanted: &State) -> Result<Poured> {
-        let saved = &chosen.shape.recipe().groupings[0].states[position];
+        let saved = &chosen.bundle.shape.recipe().groupings[0].states[position];
         if saved.arguments.iter().any(|it| it.ty == Type::Null) {
             let nulls = |it: &Expr| Column::repeat(it.ty, &Value::Null, chosen.keys.rows);
             return Ok(Poured::Once(wanted.arguments.iter().map(nulls).collect()));

@@ -186,6 +186,7 @@ impl Sealed for DistinctCount {
             SavedSeen::Hashes(hashes)
                 if hashes.len() as u64 <= items.min(Self::EXACT_LIMIT as u64) =>
             {
+                sketch.seen = Seen::Hashes(HashTable::with_capacity(hashes.len()));
                 hashes
                     .into_iter()
                     .for_each(|bytes| sketch.insert(u64::from_be_bytes(bytes)));

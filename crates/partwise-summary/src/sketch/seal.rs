@@ -30,6 +30,7 @@ pub(super) trait Sealed: Sized {
 struct Envelope {
     version: u8,
     kind: Kind,
+    #[serde(with = "serde_bytes")]
     body: Vec<u8>,
     checksum: [u8; 4],
 }

@@ -1,6 +1,7 @@
 //! Forgetting inputs, restoring replaced ones, and dropping those for good.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use glob::{MatchOptions, Pattern};
@@ -8,7 +9,7 @@ use partwise_query::{Error, Result};
 use partwise_store::{Input, Kind, Ledger, Place, Shapes, Status, Store};
 
 use super::columns::settle;
-use super::inspect::version_of;
+use super::inspect::{is_dropped, version_of};
 use super::listing::Folders;
 use super::{Event, Report};
 use crate::Session;
@@ -44,7 +45,9 @@ impl Session {
                     _ if is_there => "but the file is still there, so a refresh will find it again",
                     _ => "",
                 };
-                report.note(Event::Forgotten, &input, note);
+                if !is_dropped(&input) {
+                    report.note(Event::Forgotten, &input, note);
+                }
                 originals.extend(input.is_counted().then_some(input));
             }
             report.changes.reverse();
@@ -105,8 +108,16 @@ impl Session {
                     input.parts.clear();
                 }
             }
-            // A version that is still on disk has to stay known, or it would count again.
-            (ledger.inputs).retain(|input| !is_replaced(input) || input.place == Place::Present);
+            // The last few versions stay known, so that neither a file nor a merge brings them back.
+            let mut later = HashMap::new();
+            ledger.inputs.sort_by_key(|input| Reverse(input.read_at));
+            ledger.inputs.retain(|input| {
+                let later: &mut usize = later.entry(input.lineage).or_default();
+                *later += 1;
+                !is_replaced(input)
+                    || input.place == Place::Present
+                    || *later <= Input::EARLIER_CONTENTS
+            });
             Ok(())
         })?;
         Store::shrink(path.as_ref()).map(|()| report)
@@ -156,14 +167,31 @@ fn restore_at(
     inputs[old].status = Status::Counted;
     match (current, how) {
         (Some(current), Restore::Instead) => inputs[current].status = Status::Replaced,
-        (Some(current), Restore::Both) if inputs[old].place == Place::Present => {
-            inputs[current].place = Place::Elsewhere;
+        (Some(current), Restore::Both) => {
+            let has_path = inputs[old].place == Place::Present;
+            inputs[if has_path { current } else { old }].place = Place::Elsewhere;
+            // They are two inputs after all.
+            let present = &mut inputs[current];
+            present.lineage.0 ^= present.content.hash.0;
         }
-        (Some(_), Restore::Both) => inputs[old].place = Place::Elsewhere,
         (None, _) => {}
     }
     let note = format!("version {}", version_of(&inputs[old]));
     report.note(Event::Restored, &inputs[old], note);
+    // A copy that has been counting in its stead steps back.
+    let original = inputs[old].clone();
+    for input in inputs.iter_mut().filter(|it| it.read_at > original.read_at) {
+        if input.is_counted()
+            && (input.content, &input.folders) == (original.content, &original.folders)
+        {
+            report.note(
+                Event::Skipped,
+                input,
+                format!("the same bytes as {}", original.name),
+            );
+            (input.status, input.parts) = (Status::Copy, Vec::new());
+        }
+    }
 }
 
 /// The positions of the inputs that `wanted` names, by the most exact reading that finds any.

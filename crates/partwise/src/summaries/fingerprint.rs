@@ -105,8 +105,13 @@ impl Fingerprint {
     /// Fails unless `listed` still has this content, or has only grown.
     pub(super) fn confirm(&self, listed: &Listed, options: &Options) -> Result<()> {
         let now = stamp(&listed.file.path).map_err(|_| changed(&listed.name))?;
-        if listed.stamp.is_proof && looks_the_same(listed.stamp, now) {
+        let is_untouched = looks_the_same(listed.stamp, now);
+        if is_untouched && listed.stamp.is_proof {
             return Ok(());
+        }
+        // It may have been something else in between.
+        if !is_untouched && (now.inode != listed.stamp.inode || now.bytes <= listed.stamp.bytes) {
+            return Err(changed(&listed.name));
         }
         let mut lengths = Lengths::default();
         lengths.add(None, self.content);

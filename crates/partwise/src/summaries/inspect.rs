@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use partwise_engine::Progress;
 use partwise_query::{Error, Result, Type, Value, text};
-use partwise_store::{Input, Ledger, Shape, Summary, VERSION};
+use partwise_store::{Input, Ledger, Place, Shape, Status, Summary, VERSION};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -85,7 +85,7 @@ impl Session {
         (keys_only.aggregation.iter_mut()).for_each(|it| it.aggregates.clear());
         let receipt = (self.engine).reduce(&keys_only, |_| Ok(()), &Progress::default())?;
 
-        let mut inputs: Vec<_> = ledger.inputs.iter().collect();
+        let mut inputs: Vec<_> = ledger.inputs.iter().filter(|it| !is_dropped(it)).collect();
         inputs.sort_by_key(|input| (&input.name, input.read_at));
         let used = shape.used_columns().into_iter();
         let used = used.map(|at| &shape.columns().fields[at]);
@@ -120,6 +120,11 @@ fn inspected(input: &Input) -> InspectedInput {
         version: version_of(input),
         read_at: text::to_string(&Value::Int(whole_seconds.into()), Type::Timestamp),
     }
+}
+
+/// Whether compacting has left of it only enough to recognise it.
+pub(super) fn is_dropped(input: &Input) -> bool {
+    input.status == Status::Replaced && input.parts.is_empty() && input.place != Place::Present
 }
 
 pub(super) fn version_of(input: &Input) -> String {

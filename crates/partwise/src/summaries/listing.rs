@@ -43,18 +43,7 @@ impl Named {
         };
         let name = match Origin::of(sql)? {
             Origin::Table(name) => name,
-            Origin::Location(location) => {
-                let written = |text: &str| text.replace('\'', "''");
-                let hidden = without_passwords(&location);
-                named.query = sql.replace(&written(&location), &written(&hidden));
-                // It is spelt with escapes, so more than the password has to go.
-                if hidden != location && named.query == sql {
-                    let problem = "write a URL with a password plainly, or give it with --table";
-                    return Err(Error::Query(problem.into()));
-                }
-                named.add(&location)?;
-                return Ok(named);
-            }
+            Origin::Location(location) => return named.only(&location),
         };
         let progress = Default::default();
         let catalog = Catalog::new(session, &progress);
@@ -68,12 +57,25 @@ impl Named {
         } else if let Some(built_in) = partwise_query::sql::Catalog::table(&catalog, &name)? {
             named.add_source(&name, 1, built_in);
         } else if name.contains(['.', '/']) {
-            named.add(&name)?;
+            return named.only(&name);
         } else {
             // The planner has the best words for an unknown table.
             partwise_query::sql::plan(sql, &catalog, Default::default())?;
         }
         Ok(named)
+    }
+
+    /// For a location that the query itself spells out.
+    fn only(mut self, location: &str) -> Result<Self> {
+        let hidden = without_passwords(location);
+        let [secret, shown] = [location, &hidden].map(|text| text.replace('\'', "''"));
+        if hidden != location && !self.query.contains(&secret) {
+            let problem =
+                "write a URL that has a password without escapes, or give it with --table";
+            return Err(Error::Query(problem.into()));
+        }
+        self.query = self.query.replace(&secret, &shown);
+        self.add(location).map(|()| self)
     }
 
     fn add(&mut self, location: &str) -> Result<()> {
@@ -242,16 +244,39 @@ pub(super) fn follow_move(ledger: &mut Ledger, summary: &Path, listed: &[Listed]
         new.pop();
     }
     let paths: HashSet<_> = listed.iter().map(|file| &*file.path).collect();
-    for input in &mut ledger.inputs {
-        if input.kind == Kind::File
-            && input.place != Place::Elsewhere
-            && !paths.contains(&*input.path)
-            && let Ok(rest) = Path::new(&input.path).strip_prefix(&old)
-        {
-            let moved = text_of(&new.join(rest));
+    let unlisted = ledger.inputs.iter_mut().filter(|input| {
+        input.kind == Kind::File && input.place != Place::Elsewhere && !paths.contains(&*input.path)
+    });
+    let moves: Vec<_> = unlisted
+        .filter_map(|input| {
+            let moved = text_of(&new.join(Path::new(&input.path).strip_prefix(&old).ok()?));
+            Some((input, moved))
+        })
+        .collect();
+    // Otherwise the summary has moved alone.
+    if moves.iter().any(|(_, moved)| paths.contains(&**moved)) {
+        for (input, moved) in moves {
             if paths.contains(&*moved) || !Path::new(&input.path).exists() {
                 input.path = moved;
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_password_is_among_what_is_saved() {
+        let url = "postgres://me:s3cret@db/shop?table=sales";
+        let mut session = Session::new(Default::default()).unwrap();
+        session.table("t", url);
+        for from in [format!("'{url}'"), format!("\"{url}\""), "t".into()] {
+            let sql = format!("SELECT count(*) FROM {from} WHERE mail = 'a:b@c'");
+            let named = Named::by(&session, &sql).unwrap();
+            assert_eq!(named.query, sql.replace("s3cret", "***"));
+            assert_eq!(named.tables[0].0, url.replace("s3cret", "***"));
         }
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use partwise_engine::Progress;
 use partwise_query::Result;
 use partwise_source::{DataFile, Options};
-use partwise_store::{Content, Input, Kind, Place, Status};
+use partwise_store::{Content, Input, Kind, Place};
 use rayon::prelude::*;
 
 use super::Duplicates;
@@ -119,7 +119,7 @@ impl<'a> Matcher<'a> {
                 loose.by_path.entry(&input.path).or_default().push(at);
             }
             // All files without rows look alike.
-            if input.rows() > 0 || input.status == Status::Copy {
+            if input.rows() > 0 || !input.is_counted() {
                 loose.by_content.entry(input.content).or_default().push(at);
             }
             let is_near = input.place == Place::Present || paths.contains(&*input.path);

@@ -98,6 +98,7 @@ enum Relation {
 enum Clue<'a> {
     Content(Content),
     Head(Hash),
+    Lineage(Hash),
     Path(&'a str, &'a str),
 }
 
@@ -106,6 +107,7 @@ fn clues(input: &Input) -> impl Iterator<Item = Clue<'_>> {
     let place = place_of(input).map(|(host, path)| Clue::Path(host, path));
     (contents.map(|content| Clue::Content(*content)))
         .chain(input.head.map(Clue::Head))
+        .chain([Clue::Lineage(input.lineage)])
         .chain(place)
 }
 
@@ -152,7 +154,7 @@ impl<'a> Index<'a> {
         self.near(old).iter().any(|(_, it)| {
             it.status == Status::Replaced
                 && it.has_had(old.content)
-                && (it.path == new.path || it.name == new.name)
+                && (it.lineage == new.lineage || it.path == new.path)
         })
     }
 
@@ -272,21 +274,28 @@ impl Merge<'_> {
         let is_there = |our: &Input, their: &Input| {
             place_of(our).is_some() && place_of(our) == place_of(their)
         };
+        let is_later_reading = |new: &Input, old: &Input| {
+            new.kind == Kind::Table && new.lineage == old.lineage && new.read_at > old.read_at
+        };
         type Test<'t, 'i> = &'t dyn Fn(&'i Input, &'i Input) -> bool;
         let is_same = |our: &Input, their: &Input| our.content == their.content;
-        let rules: [(Relation, Test<'_, 'i>); 9] = [
+        let rules: [(Relation, Test<'_, 'i>); 11] = [
             (Relation::Held, &|our, their| {
                 is_same(our, their) && is_there(our, their)
             }),
             (Relation::Held, &|our, their| {
                 is_same(our, their)
                     && (is_namesake(our, their)
-                        || our.read_at == their.read_at
+                        || our.lineage == their.lineage
                         || ours.skips(their)
                         || theirs.skips(our))
             }),
             (Relation::Held, &|our, their| self.grew(their, our)),
             (Relation::Grew, &|our, their| self.grew(our, their)),
+            (Relation::Held, &|our, their| is_later_reading(our, their)),
+            (Relation::Corrects, &|our, their| {
+                is_later_reading(their, our)
+            }),
             // Each has set the other's version aside, so one of them has restored it.
             (Relation::Unsure, &|our, their| {
                 ours.has_corrected(their, our) && theirs.has_corrected(our, their)
@@ -298,7 +307,8 @@ impl Merge<'_> {
             (Relation::Twin, &|our, their| is_same(our, their)),
             (Relation::Unsure, &|our, their| {
                 let is_bound = |input: &Input| input.place != Place::Elsewhere;
-                is_there(our, their) && is_bound(our) && is_bound(their)
+                our.lineage == their.lineage
+                    || is_there(our, their) && is_bound(our) && is_bound(their)
                     || our.head.is_some() && our.head == their.head && is_namesake(our, their)
             }),
         ];
@@ -339,12 +349,20 @@ impl Merge<'_> {
 
     /// Whether `long` is `short` with more at its end, by its own record or by its file.
     fn grew(&self, short: &Input, long: &Input) -> bool {
-        let is_one_file = place_of(short) == place_of(long) || file_name(short) == file_name(long);
+        let is_one_file = short.lineage == long.lineage
+            || place_of(short) == place_of(long)
+            || file_name(short) == file_name(long);
         // Different files can share a few rows by chance.
         if short.content.bytes >= long.content.bytes || !(is_one_file || short.head.is_some()) {
             return false;
         }
-        if long.earlier.contains(&short.content) {
+        // An input remembers only its last few contents.
+        let has_forgotten = long.lineage == short.lineage
+            && long.read_at > short.read_at
+            && long.earlier.len() >= Input::EARLIER_CONTENTS
+            && long.earlier[0].bytes > short.content.bytes
+            && short.head.is_none_or(|head| long.head == Some(head));
+        if long.earlier.contains(&short.content) || has_forgotten {
             return true;
         }
         let mut lengths = Lengths::default();

@@ -1,6 +1,7 @@
 //! Saved summaries that know their inputs. [`Session::summarize`](crate::Session::summarize)
 //! makes and refreshes one, and a query reads it by its path, like the data behind it.
 
+mod changes;
 mod columns;
 mod edit;
 mod fingerprint;

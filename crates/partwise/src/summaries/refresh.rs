@@ -8,19 +8,17 @@ use std::time::Instant;
 
 use partwise_engine::Progress;
 use partwise_query::{Error, Result, Schema};
-use partwise_source::csv::CsvFile;
-use partwise_store::{Content, Input, Kind, Ledger, Place, Shape, Shapes, Status, Store};
+use partwise_store::{Input, Kind, Ledger, Shape, Shapes, Status, Store};
 use rayon::prelude::*;
 
+use super::changes::Piped;
 use super::columns::{called_for, settle, unite};
-use super::fingerprint::{Fingerprint, Lengths, changed, hash_of, is_change};
-use super::inspect::VERSION_DIGITS;
-use super::listing::{Listed, Named, follow_move};
-use super::matching::{Fate, Matcher, Suspect};
-use super::reading::{Raw, Reader, is_waiting, lock, options_of};
-use super::{Duplicates, Event, Report, now_in_micros, this_host};
+use super::fingerprint::{changed, is_change};
+use super::listing::{Listed, Named};
+use super::reading::{Raw, Reader, lock};
+use super::{Duplicates, Event, Report, this_host};
 use crate::Session;
-use crate::catalog::Part;
+use crate::session::MOST_RESTARTS;
 
 /// How often a refresh begins again because a file changed under it.
 const ATTEMPTS: usize = 3;
@@ -126,33 +124,6 @@ pub(super) fn check_same_query(
     Err(Error::input(place.display(), cause))
 }
 
-/// All that came through a pipe.
-struct Piped {
-    name: String,
-    file: Arc<CsvFile>,
-    print: Fingerprint,
-}
-
-impl Piped {
-    fn open(session: &Session, location: &str) -> Result<Self> {
-        let file = match location {
-            "-" => CsvFile::stdin(&session.options.source.csv)?,
-            path => CsvFile::open(Path::new(path), &session.options.source.csv)?,
-        };
-        let print = Fingerprint::of(file.text()?, false, &Lengths::default());
-        let print = print.map_err(|cause| Error::input(location, cause))?;
-        let name = if location == "-" { "stdin" } else { location };
-        Ok(Self {
-            name: format!(
-                "{name}:{}",
-                &print.content.hash.to_string()[..VERSION_DIGITS]
-            ),
-            file: Arc::new(file),
-            print,
-        })
-    }
-}
-
 /// An input to read, by its position in the ledger.
 struct Job {
     at: usize,
@@ -164,28 +135,28 @@ struct Job {
 }
 
 /// Where an input can be read again from.
-enum AtHand {
+pub(super) enum AtHand {
     Listed(Box<Listed>),
     Raw(Arc<Raw>),
 }
 
 pub(super) struct Refresh<'a> {
-    session: &'a Session,
-    store: &'a Store,
+    pub(super) session: &'a Session,
+    pub(super) store: &'a Store,
     shapes: Shapes,
     /// Inputs keep their positions until the end.
     pub(super) ledger: Ledger,
-    duplicates: Duplicates,
-    progress: &'a Progress,
+    pub(super) duplicates: Duplicates,
+    pub(super) progress: &'a Progress,
     pub(super) host: String,
     pub(super) report: Report,
     jobs: Vec<Job>,
-    at_hand: HashMap<usize, AtHand>,
-    dropped: HashSet<usize>,
+    pub(super) at_hand: HashMap<usize, AtHand>,
+    pub(super) dropped: HashSet<usize>,
 }
 
 impl Refresh<'_> {
-    fn queue(&mut self, at: usize, raw: Raw, event: Event, note: String) {
+    pub(super) fn queue(&mut self, at: usize, raw: Raw, event: Event, note: String) {
         let (raw, input) = (Arc::new(raw), &mut self.ledger.inputs[at]);
         let is_sequel = matches!(event, Event::Appended | Event::Waiting);
         self.jobs.push(Job {
@@ -201,192 +172,10 @@ impl Refresh<'_> {
         }
     }
 
-    fn add(&mut self, input: Input, raw: Raw, replaced: Option<u64>) {
-        let host = self.host.clone();
-        self.ledger.inputs.push(Input { host, ..input });
-        let (event, note) = match replaced {
-            Some(rows) => (Event::Replaced, in_place_of(rows)),
-            None => (Event::Added, String::new()),
-        };
-        self.queue(self.ledger.inputs.len() - 1, raw, event, note);
-    }
-
-    /// A table has no stamp, so it is always read, and replaces what was last read of it.
-    fn tables(&mut self, named: &Named) -> Result<()> {
-        for (name, part) in &named.tables {
-            let mut replaced = None;
-            for (at, input) in self.ledger.inputs.iter_mut().enumerate() {
-                if (input.kind, &input.name, input.place) != (Kind::Table, name, Place::Missing) {
-                } else if input.is_counted() {
-                    (input.status, replaced) = (Status::Replaced, Some(input.rows()));
-                } else {
-                    self.dropped.insert(at);
-                }
-            }
-            let source = match part {
-                Part::Location(location) => self.session.open(location)?,
-                Part::Source(source) => source.clone(),
-            };
-            let hash = hash_of([name, &self.host, &*now_in_micros().to_string()]);
-            let input = Input {
-                path: name.clone(),
-                place: Place::Missing,
-                content: Content { bytes: 0, hash },
-                ..Input::new(Kind::Table, name)
-            };
-            self.add(input, Raw::Other(source), replaced);
-        }
-        Ok(())
-    }
-
-    /// The same bytes through a pipe again are a second try of one delivery.
-    fn pipe(&mut self, pipe: &Piped) {
-        let content = pipe.print.content;
-        let is_it = |input: &Input| input.kind == Kind::Pipe && input.content == content;
-        if self.duplicates != Duplicates::Count && self.ledger.inputs.iter().any(is_it) {
-            self.report.unchanged += 1;
-            return;
-        }
-        let input = Input {
-            content,
-            head: pipe.print.head,
-            ..Input::new(Kind::Pipe, &pipe.name)
-        };
-        self.add(input, Raw::Other(pipe.file.clone()), None);
-    }
-
-    fn files(&mut self, named: &Named) -> Result<()> {
-        let listed = named.files(self.store.path(), &self.ledger)?;
-        follow_move(&mut self.ledger, self.store.path(), &listed);
-        let options = options_of(self.session);
-        let readings = self.ledger.head.readings.iter();
-        let is_current: Vec<_> = readings.map(|reading| reading.options == options).collect();
-        let is_current = |input: &Input| {
-            !input.is_counted() || input.parts.iter().all(|part| is_current[part.reading])
-        };
-        let matcher = Matcher {
-            inputs: &self.ledger.inputs,
-            options: &self.session.options.source,
-            duplicates: self.duplicates,
-            progress: self.progress,
-        };
-        let is_done =
-            |input: &Input| is_current(input) && !(input.is_counted() && is_waiting(input));
-        let mut matches = matcher.run(&listed, is_done)?;
-
-        let mut replaced = HashMap::new();
-        for (at, fate) in matches.lost {
-            self.lose(at, fate, &mut replaced);
-        }
-        // A copy was passed over for the sake of an original that no longer counts.
-        let originals: Vec<_> = replaced
-            .values()
-            .map(|&at| self.ledger.inputs[at].clone())
-            .collect();
-        let is_orphan = |input: &Input| {
-            input.status == Status::Copy && originals.iter().any(|it| it.has_had(input.content))
-        };
-        let mut listed: Vec<_> = listed.into_iter().map(Some).collect();
-        for (at, position) in matches.unchanged {
-            let file = listed[position].take().expect("a file is one input");
-            if is_orphan(&self.ledger.inputs[at]) {
-                matches.suspects.push(Suspect {
-                    print: self.fingerprint(&file)?,
-                    listed: file,
-                    input: Some(at),
-                });
-            } else {
-                self.report.unchanged += 1;
-                self.at_hand.insert(at, AtHand::Listed(file.into()));
-            }
-        }
-        for mut suspect in matches.suspects {
-            let orphan = suspect
-                .input
-                .take_if(|at| is_orphan(&self.ledger.inputs[*at]));
-            self.dropped.extend(orphan);
-            let replaced = replaced.get(&suspect.listed.path);
-            let replaced = replaced.map(|&at| self.ledger.inputs[at].rows());
-            match suspect.input {
-                Some(at) => {
-                    let is_current = is_current(&self.ledger.inputs[at]);
-                    self.follow(at, suspect, is_current, replaced);
-                }
-                None => {
-                    let mut input = Input::new(Kind::File, "");
-                    place(&mut input, &suspect);
-                    let raw = Raw::File((suspect.listed, suspect.print).into());
-                    self.add(input, raw, replaced);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn lose(&mut self, at: usize, fate: Fate, replaced: &mut HashMap<String, usize>) {
-        let input = &mut self.ledger.inputs[at];
-        let was_present = std::mem::replace(&mut input.place, Place::Missing) == Place::Present;
-        if input.rows() == 0 {
-            self.dropped.insert(at);
-        } else if fate == Fate::Rewritten {
-            input.status = Status::Replaced;
-            replaced.insert(input.path.clone(), at);
-        } else {
-            let is_gone = fate == Fate::Expired || !Path::new(&input.path).exists();
-            if fate == Fate::Expired {
-                input.place = Place::Elsewhere;
-            }
-            if was_present && is_gone && input.is_counted() {
-                self.report.note(Event::Gone, input, "still counted");
-            }
-        }
-    }
-
-    /// Updates the input at `at`, which `suspect` is or starts with.
-    fn follow(&mut self, at: usize, suspect: Suspect, is_current: bool, replaced: Option<u64>) {
-        let input = &mut self.ledger.inputs[at];
-        let old = input.clone();
-        place(input, &suspect);
-        input.host.clone_from(&self.host);
-        let has_grown = old.content != input.content;
-        let is_renamed = old.path != input.path;
-        if is_renamed {
-            self.report
-                .note(Event::Renamed, input, format!("was {}", old.name));
-        }
-        if let Some(rows) = replaced {
-            self.report.note(Event::Replaced, input, in_place_of(rows));
-        }
-        let event = match () {
-            _ if !input.is_counted() => None,
-            _ if has_grown => Some(Event::Appended),
-            _ if !is_current || old.folders != input.folders => Some(Event::Reread),
-            _ => is_waiting(input).then_some(Event::Waiting),
-        };
-        let raw = Raw::File((suspect.listed, suspect.print).into());
-        let Some(event) = event else {
-            self.report.unchanged += u64::from(!is_renamed);
-            self.at_hand.insert(at, AtHand::Raw(raw.into()));
-            return;
-        };
-        self.queue(at, raw, event, String::new());
-        if !is_current {
-            start_over(&mut self.ledger.inputs[at]);
-        }
-    }
-
-    fn fingerprint(&self, file: &Listed) -> Result<Fingerprint> {
-        Fingerprint::of_file(
-            &file.file,
-            &self.session.options.source,
-            &Lengths::default(),
-        )
-    }
-
     /// Reads what is queued, then again whatever does not fit the types that this brought.
     fn finish(&mut self) -> Result<Arc<Shape>> {
         let mut table = self.columns()?;
-        for round in 0..crate::session::MOST_RESTARTS {
+        for round in 0..MOST_RESTARTS {
             let jobs = std::mem::take(&mut self.jobs);
             self.read(&jobs, table)?;
             self.settle_duplicates(&jobs)?;
@@ -567,24 +356,9 @@ pub(super) fn ambiguous(name: &str, relation: &str) -> Error {
     Error::input(name, cause)
 }
 
-fn in_place_of(rows: u64) -> String {
-    let rows = crate::message::thousands(rows);
-    format!("in place of {rows} (`partwise restore` brings those back)")
-}
-
-fn start_over(input: &mut Input) {
+pub(super) fn start_over(input: &mut Input) {
     input.parts.clear();
     input.whole_bytes = None;
-}
-
-/// Records that `input` is the file of `suspect`.
-fn place(input: &mut Input, Suspect { listed, print, .. }: &Suspect) {
-    input.name.clone_from(&listed.name);
-    input.path.clone_from(&listed.path);
-    input.folders.clone_from(&listed.folders);
-    (input.place, input.stamp) = (Place::Present, Some(listed.stamp));
-    input.grow_to(print.content);
-    input.head = print.head;
 }
 
 /// The outcomes of `work` in the order of `jobs`, or the first of their failures.

@@ -11,7 +11,7 @@ use partwise_engine::Progress;
 use partwise_query::source::Source;
 use partwise_query::{Error, Result, Type, Value, text};
 use partwise_source::csv::CsvFile;
-use partwise_store::{Input, Kind};
+use partwise_store::Kind;
 
 use super::fingerprint::Running;
 use super::listing::Named;
@@ -197,9 +197,11 @@ impl<'a> Stream<'a> {
             Duplicates::Count,
             progress,
             |refresh| {
-                let inputs = &mut refresh.ledger.inputs;
+                let inputs = &refresh.ledger.inputs;
                 let known = inputs.iter().position(|input| input.name == *name);
-                let mut input = known.map_or(Input::new(Kind::Pipe, name), |at| inputs[at].clone());
+                let mut input = known.map_or(refresh.first_seen(Kind::Pipe, name), |at| {
+                    inputs[at].clone()
+                });
                 let (rows_before, columns) = (input.rows(), refresh.columns()?);
                 refresh.with_reader(columns, |reader, _| {
                     if !is_sequel || known.is_none() {
@@ -212,7 +214,7 @@ impl<'a> Stream<'a> {
                     fits.then_some(()).ok_or_else(|| Error::input(name, cause))
                 })?;
                 input.grow_to(self.running.content());
-                (input.host, input.read_at) = (refresh.host.clone(), now_in_micros());
+                input.read_at = now_in_micros();
                 let event = if known.is_some() {
                     Event::Appended
                 } else {

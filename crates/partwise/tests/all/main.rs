@@ -11,3 +11,4 @@ mod partition;
 mod random;
 mod session;
 mod sql;
+mod summaries;

@@ -23,7 +23,7 @@ use table::{Cell, Row, Table, compare_rows};
 
 const QUERIES_PER_TABLE: usize = 25;
 
-fn seeds() -> Range<u64> {
+pub(crate) fn seeds() -> Range<u64> {
     let Ok(range) = std::env::var("PARTWISE_SEEDS") else {
         return 0..12;
     };
