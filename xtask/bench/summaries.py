@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import pyarrow as pa
@@ -79,15 +80,17 @@ class Bench:
         threads = ["--threads", str(self.settings.threads)]
         return command.run(self.binary, [*arguments, *threads], output).seconds
 
-    def answer(self, sql: str) -> list[tuple[object, ...]]:
+    def answer(self, sql: str) -> list[tuple[Any, ...]]:
         output = self.scratch / "answer.arrow"
         self.partwise("query", sql, "--format", "arrow", output=output)
         with pa.ipc.open_stream(output) as stream:
             return [tuple(row.values()) for row in stream.read_all().to_pylist()]
 
     def duckdb(self, file: Path | str = ":memory:") -> duckdb.DuckDBPyConnection:
-        config = {"threads": self.settings.threads, "enable_external_file_cache": False}
-        return duckdb.connect(file, config=config)
+        threads = self.settings.threads
+        return duckdb.connect(
+            file, config={"threads": threads, "enable_external_file_cache": False}
+        )
 
     def summary(self, source: Input) -> Path:
         """The summary of `source` with sketches, made when first needed."""
@@ -149,10 +152,10 @@ def roll_up(value: str, state: str, exact: str, tolerance: float) -> "Procedure"
         arguments = ["query", sql, "--format", "arrow"]
         ours = min(bench.partwise(*arguments) for _ in range(2 * bench.settings.runs + 1))
 
-        def worst_error(rows: list[tuple[object, ...]]) -> float:
+        def worst_error(rows: list[tuple[Any, ...]]) -> float:
             if len(rows) != len(truth):
                 return math.inf
-            return max(abs(found / truth[region] - 1) for region, found in rows)
+            return max(abs(float(found / truth[region]) - 1) for region, found in rows)
 
         error = worst_error(bench.answer(sql))
         if error > tolerance:
@@ -196,7 +199,9 @@ def many_files(bench: Bench) -> Iterator[Figure]:
     more_files = 9 * DAYS
     yield Figure("refresh, 3,650 files", 1000 * many, "ms")
     yield Figure("each further file", 1e6 * (many - few) / more_files, "µs")
-    yield Figure("listing one, in Python", 1e6 * (listing(DECADE) - listing(YEAR)) / more_files, "µs")
+    yield Figure(
+        "listing one, in Python", 1e6 * (listing(DECADE) - listing(YEAR)) / more_files, "µs"
+    )
 
 
 Procedure = Callable[[Bench], Iterator[Figure]]

@@ -139,7 +139,7 @@ pub struct Input {
     pub header: Hash,
     /// The offset after the last whole record, if reading can go on from there.
     pub whole_bytes: Option<u64>,
-    /// When it was last read, in microseconds since 1970.
+    /// When it was last read, or found rewritten, in microseconds since 1970.
     pub read_at: i64,
     /// Its rows, reduced.
     pub parts: Vec<Part>,

@@ -184,7 +184,7 @@ impl Refresh<'_> {
         if input.rows() == 0 {
             self.dropped.insert(at);
         } else if fate == Fate::Rewritten {
-            input.status = Status::Replaced;
+            (input.status, input.read_at) = (Status::Replaced, now_in_micros());
             replaced.insert(input.path.clone(), at);
         } else {
             let is_gone = fate == Fate::Expired || !Path::new(&input.path).exists();

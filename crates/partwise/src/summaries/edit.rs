@@ -178,7 +178,7 @@ fn restore_at(
     }
     let note = format!("version {}", version_of(&inputs[old]));
     report.note(Event::Restored, &inputs[old], note);
-    // A copy that has been counting in its stead steps back.
+    // A copy that began to count when it was replaced, or later, steps back.
     let original = inputs[old].clone();
     for input in inputs.iter_mut().filter(|it| it.read_at > original.read_at) {
         if input.is_counted()

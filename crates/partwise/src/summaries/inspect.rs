@@ -67,7 +67,7 @@ pub struct InspectedInput {
     pub bytes: u64,
     /// The start of the hash of its content.
     pub version: String,
-    /// When it was last read, in UTC.
+    /// When it was last read, or found rewritten, in UTC.
     pub read_at: String,
 }
 
@@ -201,7 +201,7 @@ impl fmt::Display for Inspection {
             "groups",
             "size",
             "version",
-            "read (UTC)",
+            "as of (UTC)",
         ];
         table(f, titles, inputs)
     }
