@@ -69,7 +69,7 @@ impl Gathered {
     }
 
     /// Adds the row whose cells `cell` gives by position and type. Tells whether a batch is full.
-    #[inline]
+    #[inline(always)]
     pub(super) fn push<'a, E>(
         &mut self,
         mut cell: impl FnMut(usize, Type) -> Result<Cell<'a>, E>,

@@ -45,9 +45,14 @@ impl From<Error> for Stop {
 }
 
 /// `stored` as a cell of the column at `position`.
-#[inline]
+#[inline(always)]
 pub(super) fn fitted(stored: ValueRef<'_>, position: usize, ty: Type) -> Result<Cell<'_>, Stop> {
-    values::cell(stored, ty).ok_or_else(|| Stop::Misfit(position, values::kept(stored)))
+    // Nearly every value takes one of these arms, which must not cost a call.
+    match (stored, ty) {
+        (ValueRef::Integer(number), Type::Int) => Ok(Cell::Int(number)),
+        (ValueRef::Real(number), Type::Float) => Ok(Cell::Float(number)),
+        _ => values::cell(stored, ty).ok_or_else(|| Stop::Misfit(position, values::kept(stored))),
+    }
 }
 
 /// Carries a [`Stop`] out of a function, since SQLite passes on only text.

@@ -122,16 +122,21 @@ impl<'a> Translator<'a> {
             Some("NOCASE" | "RTRIM") => is_equality,
             Some(_) => false,
         };
+        let may_be_text =
+            self.relation.collations[own].is_none() || self.relation.holds_only_text[own];
         // Numbers sort before text, and text before blobs.
-        let least_odd = match field.ty {
+        let is_odd = match field.ty {
             _ if !collation_serves => return None,
-            Type::Int | Type::Float => "''",
-            Type::Text if self.relation.holds_only_text[own] => "x''",
+            // In a view, or a column of text, a number here could be compared as text.
+            Type::Int | Type::Float if may_be_text => ">= ''",
+            // That is infinity. Unlike text, it is not tried as a number again for each row.
+            Type::Int | Type::Float => "> 9e999",
+            Type::Text if self.relation.holds_only_text[own] => ">= x''",
             _ => return None,
         };
         let name = quoted(&field.name);
         Some(format!(
-            "({name} {test} OR likelihood({name} >= {least_odd}, 0.000001))"
+            "({name} {test} OR likelihood({name} {is_odd}, 0.000001))"
         ))
     }
 }
