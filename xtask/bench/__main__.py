@@ -12,6 +12,8 @@ import publish
 from comparison import Comparison
 from databases import Databases
 from limits import Limits
+from partitioning import Partitioning
+from predictions import Predictions
 from store import REPOSITORY, Store
 from suite import Report, Settings, Suite
 from summaries import Summaries
@@ -25,6 +27,8 @@ SUITES: list[Suite] = [
     Limits(),
     Databases(),
     Summaries(),
+    Partitioning(),
+    Predictions(),
 ]
 TARGET = REPOSITORY / "target" / "bench"
 

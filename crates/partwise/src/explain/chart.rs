@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 
-use partwise_model::{Constants, Work};
+use partwise_model::Constants;
 
 use super::{Explanation, Layout};
 
@@ -60,15 +60,10 @@ impl Explanation {
         let by_count = |layout: &Layout| Curve {
             name: layout.key.clone(),
             points: (steps(0..=most).filter_map(NonZeroU64::new).map(|count| {
-                let mut work = Work::balanced(rows, count, layout.partials_per_partition);
-                let sent = layout.rows_shuffled - layout.rows_moved;
-                if layout.rows_moved > 0 {
-                    work.rows_shuffled += rows - rows / count;
-                }
-                if layout.partials_per_partition == 0 {
-                    work.rows_shuffled += sent;
-                }
-                (count.get() as f64, constants.price(&work).total)
+                (
+                    count.get() as f64,
+                    constants.price(&layout.evenly(rows, count)).total,
+                )
             }))
             .collect(),
             dot: (layout.partitions as f64, layout.total),

@@ -1,5 +1,7 @@
 //! Prices a query on one measured layout.
 
+use std::num::NonZeroU64;
+
 use ahash::AHashMap;
 use partwise_model::{Constants, Scaling, Work};
 use partwise_query::PartitionKey;
@@ -72,6 +74,7 @@ pub(super) fn layout(
     };
     let scaling = Scaling::of(&work(&route), fixed);
     let partials_per_partition = u64::from(route.merges) * fixed.div_ceil(partitions.max(1));
+    let best = constants.best_partitions(rows, partials_per_partition);
     let units = constants.price(&work(&route));
     let values = counts.hashed.as_ref().unwrap_or(&counts.partitions);
     let heaviest = values.heaviest().into_iter().take(HEAVIEST_SHOWN);
@@ -82,7 +85,7 @@ pub(super) fn layout(
         ("aligned", is_sampled && !aligned_by_key),
         ("rows_shuffled", route.estimated),
     ];
-    Layout {
+    let mut layout = Layout {
         key: key.text.clone(),
         partitions,
         sizes,
@@ -102,15 +105,33 @@ pub(super) fn layout(
         total: units.total,
         ratio: units.ratio(),
         break_even_rows: scaling.and_then(|scaling| constants.threshold(&scaling)),
-        best_partitions: constants
-            .best_partitions(rows, partials_per_partition)
-            .get(),
+        best_partitions: best.get(),
         estimated: (estimates
             .into_iter()
             .filter_map(|(field, is)| is.then_some(field)))
         .collect(),
         scaling,
         partials_per_partition,
+    };
+    // That count leaves out the rows that move, which only a single partition avoids.
+    let evenly = |count| constants.price(&layout.evenly(rows, count)).total;
+    if evenly(NonZeroU64::MIN) <= evenly(best) {
+        layout.best_partitions = 1;
+    }
+    layout
+}
+
+impl Layout {
+    /// The same query's work if `rows` lay in `count` equal partitions.
+    pub(super) fn evenly(&self, rows: u64, count: NonZeroU64) -> Work {
+        let mut work = Work::balanced(rows, count, self.partials_per_partition);
+        if self.rows_moved > 0 {
+            work.rows_shuffled += rows - rows / count;
+        }
+        if self.partials_per_partition == 0 {
+            work.rows_shuffled += self.rows_shuffled - self.rows_moved;
+        }
+        work
     }
 }
 

@@ -108,7 +108,7 @@ impl Explanation {
                 format!(
                     "{} ({})",
                     name(&key.value),
-                    marked("heaviest", share(key.rows))
+                    marked("heaviest", counted(key.rows, "row"))
                 )
             });
             notes.push(format!(

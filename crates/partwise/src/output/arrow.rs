@@ -31,9 +31,9 @@ impl Columnar for Stream<'_> {
 
     const GROUP_ROWS: usize = 32_768;
 
-    fn encoders(&mut self) -> io::Result<Vec<Encode<ArrayRef>>> {
+    fn encoders(&self) -> Vec<Encode<ArrayRef>> {
         let encoder = |_| Box::new(|array| Ok(canonical(array))) as Encode<_>;
-        Ok(self.schema.fields().iter().map(encoder).collect())
+        self.schema.fields().iter().map(encoder).collect()
     }
 
     fn write(&mut self, columns: Vec<ArrayRef>) -> io::Result<()> {

@@ -120,7 +120,7 @@ impl<'a> Writer<'a> {
             Format::Json => Box::new(json::Json::array(keyed(), out)?),
             Format::Jsonl => Box::new(json::Json::lines(keyed(), out)),
             Format::Parquet => {
-                let file = parquet::Parquet::new(keyed().to_arrow(), self.record.as_ref(), out)?;
+                let file = parquet::Parquet::new(&keyed(), self.record.as_ref(), out)?;
                 Box::new(RowGroups::new(keyed(), file))
             }
             Format::Arrow => {

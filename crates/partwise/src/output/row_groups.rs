@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
-use partwise_query::{Batch, Schema};
+use partwise_query::{Batch, Result, Schema};
 
 use super::{Encoder, Step, lock, unlocked};
 
@@ -28,8 +28,13 @@ pub(super) trait Columnar: Send + Sized {
     /// The rows of a full group.
     const GROUP_ROWS: usize;
 
+    /// `rows` as its encoders take them.
+    fn arrays(rows: &Batch, schema: &Schema) -> Result<RecordBatch> {
+        rows.to_arrow(schema)
+    }
+
     /// An encoder for each column of the next group.
-    fn encoders(&mut self) -> io::Result<Vec<Encode<Self::Chunk>>>;
+    fn encoders(&self) -> Vec<Encode<Self::Chunk>>;
 
     fn write(&mut self, chunks: Vec<Self::Chunk>) -> io::Result<()>;
 
@@ -115,7 +120,7 @@ impl<F: Columnar> RowGroups<F> {
         while rows.num_rows() > 0 {
             rows = ordered.open.fill(&rows, F::GROUP_ROWS);
             if ordered.open.rows == F::GROUP_ROWS || ordered.open.text_bytes >= GROUP_TEXT_BYTES {
-                let jobs = ordered.close_group()?;
+                let jobs = ordered.close_group();
                 lock(&self.unclaimed).extend(jobs);
                 // Enough groups stay in flight to give every thread two columns.
                 let threads =
@@ -127,23 +132,28 @@ impl<F: Columnar> RowGroups<F> {
     }
 }
 
+/// The bytes of text in the first `count` of `rows`.
+fn text_bytes(rows: &RecordBatch, count: usize) -> usize {
+    let each = rows.columns().iter().map(|column| {
+        if let Some(texts) = column.as_string_opt::<i32>() {
+            return (texts.value_offsets()[count] - texts.value_offsets()[0]) as usize;
+        }
+        let views = column.as_string_view_opt();
+        views.map_or(0, |texts| texts.slice(0, count).total_bytes_len())
+    });
+    each.sum()
+}
+
 impl OpenGroup {
     /// Takes the first of `rows`, up to the one that fills the group, and returns the others.
     fn fill(&mut self, rows: &RecordBatch, group_rows: usize) -> RecordBatch {
-        let texts = rows.columns().iter();
-        let offsets: Vec<_> = texts
-            .filter_map(|column| Some(column.as_string_opt::<i32>()?.value_offsets()))
-            .collect();
-        let text_bytes = |rows: usize| {
-            let each = offsets.iter().map(|ends| (ends[rows] - ends[0]) as usize);
-            self.text_bytes + each.sum::<usize>()
-        };
         let mut taken = rows.num_rows().min(group_rows - self.rows);
-        if text_bytes(taken) >= GROUP_TEXT_BYTES {
-            let filling = (1..taken).find(|&rows| text_bytes(rows) >= GROUP_TEXT_BYTES);
-            taken = filling.unwrap_or(taken);
+        let filled = |taken| self.text_bytes + text_bytes(rows, taken);
+        if filled(taken) >= GROUP_TEXT_BYTES {
+            let counts: Vec<_> = (1..taken).collect();
+            taken = 1 + counts.partition_point(|&rows| filled(rows) < GROUP_TEXT_BYTES);
         }
-        self.text_bytes = text_bytes(taken);
+        self.text_bytes = filled(taken);
         self.rows += taken;
         self.pieces.push(rows.slice(0, taken));
         rows.slice(taken, rows.num_rows() - taken)
@@ -151,7 +161,7 @@ impl OpenGroup {
 }
 
 impl<F: Columnar> Ordered<F> {
-    fn close_group(&mut self) -> io::Result<Vec<SharedJob<F::Chunk>>> {
+    fn close_group(&mut self) -> Vec<SharedJob<F::Chunk>> {
         let pieces = std::mem::take(&mut self.open).pieces;
         let job = |(at, encode)| {
             let column = pieces.iter().map(|piece| piece.column(at).clone());
@@ -160,24 +170,24 @@ impl<F: Columnar> Ordered<F> {
                 done: None,
             }))
         };
-        let encoders = self.file.encoders()?.into_iter();
+        let encoders = self.file.encoders().into_iter();
         let jobs: Vec<_> = encoders.enumerate().map(job).collect();
         self.full.push_back(jobs.clone());
-        Ok(jobs)
+        jobs
     }
 }
 
 impl<F: Columnar> Encoder for RowGroups<F> {
     fn prepare(&self, rows: Batch) -> io::Result<Step<'_>> {
         while self.run_unclaimed() {}
-        let rows = rows.to_arrow(&self.schema).map_err(io::Error::other)?;
+        let rows = F::arrays(&rows, &self.schema).map_err(io::Error::other)?;
         Ok(Box::new(move || self.append(rows)))
     }
 
     fn finish(self: Box<Self>) -> io::Result<()> {
         let mut ordered = lock(&self.ordered);
         if ordered.open.rows > 0 {
-            ordered.close_group()?;
+            ordered.close_group();
         }
         self.write_until(&mut ordered, 0)?;
         drop(ordered);

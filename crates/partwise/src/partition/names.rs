@@ -87,7 +87,8 @@ impl Names {
         let hashes = stable_hashes(values, key.ty);
         let name = key.label.as_ref().unwrap_or(&key.column);
         let folder = |(text, hash): (&Option<String>, u64)| match (text, &key.label) {
-            (None, _) => format!("{name}={NULL}"),
+            (None, None) => format!("{name}={NULL}"),
+            (None, Some(_)) => format!("{name}=~null"),
             (Some(text), None) => format!("{name}={}", escaped(text)),
             (Some(text), Some(_)) => format!("{name}={}", label(text, hash)),
         };

@@ -86,6 +86,14 @@ fn the_meters_as_csv_cost_what_the_lesson_says() {
     assert_eq!(each(&b, |layout| layout.rows_shuffled), [5, 4, 2136]);
     assert_eq!(each(&b, |layout| layout.total), [11651.0, 8841.0, 28427.0]);
     assert_eq!(b.layouts[2].break_even_rows, None);
+    let cheap = ExplainOptions {
+        coordinate: Some(2.0),
+        ..by(&LESSON_KEYS)
+    };
+    let best = each(&explain(&session, risers, &cheap), |layout| {
+        layout.best_partitions
+    });
+    assert_eq!(best, [40, 40, 1]);
     assert_eq!(
         each(&b, |layout| layout.aligned.unwrap()),
         [true, true, false]

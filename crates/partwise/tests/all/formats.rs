@@ -141,6 +141,74 @@ fn arrow_and_parquet_read_back() {
     }
 }
 
+/// Columns of every type, with dictionaries of several widths and without, over several pages.
+#[test]
+fn parquet_pages_and_statistics_are_those_of_the_library() {
+    use parquet::file::statistics::Statistics;
+    let (mut fields, mut columns) = (Vec::new(), Vec::new());
+    type Make = fn(i128) -> Value;
+    let kinds: [(Type, Make); 9] = [
+        (Type::Int, |n| Value::Int((n - 2) << 40)),
+        (Type::Date, |n| Value::Int(n - 2)),
+        (Type::Timestamp, Value::Int),
+        (Type::Decimal(2), |n| Value::Int(n - 2)),
+        (Type::Decimal(0), |n| Value::Int(-n << 80)),
+        (Type::Float, |n| {
+            Value::Float((1 - n % 2 * 2) as f64 * (n / 2) as f64)
+        }),
+        (Type::Bool, |n| Value::Bool(n % 3 == 1)),
+        (Type::Text, |n| {
+            text(&format!("é{n}")[..2 * (n as usize).min(1)].repeat(n as usize % 4))
+        }),
+        (Type::Text, |n| {
+            text(&format!("{n:0width$}", width = n as usize % 20))
+        }),
+    ];
+    for (ty, make) in kinds {
+        for (distinct, null_every) in [(1, 1), (1, 0), (3, 0), (300, 7), (1 << 20, 0), (1 << 20, 5)]
+        {
+            let cell = |row: i128| match row.checked_rem(null_every) {
+                Some(0) => Value::Null,
+                _ => make(row * 7919 % 17_011 % distinct),
+            };
+            fields.push(Field::new(format!("c{}", fields.len()), ty));
+            columns.push(Column::from_values(
+                ty,
+                &Vec::from_iter((0..17_001).map(cell)),
+            ));
+        }
+    }
+    let rows = Rows(Schema { fields }, Batch::new(17_001, columns));
+    let (ours, expected) = (
+        rows.bytes(Format::Parquet, 5000),
+        rows.1.to_arrow(&rows.0).unwrap(),
+    );
+    let found = arrow_select::concat::concat_batches(
+        &expected.schema(),
+        &read_back(Format::Parquet, ours.clone()),
+    );
+    assert!(found.unwrap() == expected);
+
+    let mut library =
+        parquet::arrow::ArrowWriter::try_new(Vec::new(), expected.schema(), None).unwrap();
+    library.write(&expected).unwrap();
+    let claims = |file: Vec<u8>| -> Vec<_> {
+        let file = ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(file)).unwrap();
+        let claim = |of: &Statistics| {
+            let bounds = [of.min_bytes_opt(), of.max_bytes_opt()];
+            (
+                bounds.map(|bound| bound.map(<[u8]>::to_vec)),
+                of.null_count_opt(),
+            )
+        };
+        let chunks = file.metadata().row_group(0).columns().iter();
+        chunks
+            .map(|chunk| claim(chunk.statistics().unwrap()))
+            .collect()
+    };
+    assert_eq!(claims(ours), claims(library.into_inner().unwrap()));
+}
+
 #[test]
 fn many_row_groups_keep_their_order() {
     let rows = Rows::counting(400_000);
