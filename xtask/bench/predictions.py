@@ -1,6 +1,7 @@
 """The suite that sets what `partwise explain --calibrate` predicts beside what a query takes."""
 
 import json
+import statistics
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,9 @@ def measure(settings: Settings, binary: Path, sql: str, column: str) -> dict[str
         )
         figures: dict[str, Any] = json.loads(file.read_text())["calibration"]
     query = ["query", sql, "--format", "arrow", *threads]
-    usage = command.summary(command.run(binary, query) for _ in range(settings.runs))
-    return figures | {"seconds": usage.seconds, "peak_bytes": usage.peak_bytes}
+    runs = [command.run(binary, query) for _ in range(settings.runs)]
+    seconds = statistics.median(run.seconds for run in runs)
+    return figures | {"seconds": seconds, "peak_bytes": command.summary(runs).peak_bytes}
 
 
 def conclusion(ratios: dict[str, float]) -> str:

@@ -20,7 +20,7 @@ use crate::{Format, Writer};
 /// The sample doubles until it has more than this share of the input, or takes this long.
 const ENOUGH_SHARE: f64 = 0.125;
 const ENOUGH_SECONDS: f64 = 0.5;
-/// Other work on the machine only ever adds time, so the least of several runs counts.
+/// Of short runs the median counts, since the line magnifies their noise.
 const MOST_RUNS: usize = 5;
 /// Rows that are shuffled to time a shuffle.
 const SHUFFLED_ROWS: usize = 1 << 17;
@@ -38,6 +38,8 @@ struct Trial {
 pub(super) struct Forecast {
     smaller: Option<Trial>,
     larger: Trial,
+    /// What the first run of a process takes beyond later ones.
+    warm_up_seconds: f64,
 }
 
 impl Forecast {
@@ -81,16 +83,31 @@ impl Subject<'_> {
             }
             splits *= 2;
         }
+        let first = trials[0];
         let mut larger = trials.pop().expect("the loop ends on a trial");
         let mut smaller = trials.pop().filter(|_| larger.share < 1.0);
-        let runs = ((2.0 * ENOUGH_SECONDS / larger.seconds) as usize).min(MOST_RUNS);
+        let runs = ((2.0 * ENOUGH_SECONDS / larger.seconds) as usize).clamp(1, MOST_RUNS);
+        let mut timed: Vec<_> = (smaller.iter_mut().chain([&mut larger]))
+            .map(|trial| (vec![trial.seconds], trial))
+            .collect();
+        // In turns, so that a slow moment of the machine falls on both.
         for _ in 1..runs {
-            for trial in smaller.iter_mut().chain([&mut larger]) {
-                let again = self.run(&on_prefix(self.plan, trial.splits).0)?;
-                trial.seconds = trial.seconds.min(again.seconds);
+            for (seconds, trial) in &mut timed {
+                seconds.push(self.run(&on_prefix(self.plan, trial.splits).0)?.seconds);
             }
         }
-        Ok(Forecast { smaller, larger })
+        for (seconds, trial) in timed {
+            trial.seconds = median(seconds);
+        }
+        let warm_up_seconds = match runs {
+            1 => 0.0,
+            _ => first.seconds - self.run(&on_prefix(self.plan, first.splits).0)?.seconds,
+        };
+        Ok(Forecast {
+            smaller,
+            larger,
+            warm_up_seconds: warm_up_seconds.max(0.0),
+        })
     }
 
     /// The predictions, and the constants for a query of which `rows` pass the filter.
@@ -110,7 +127,7 @@ impl Subject<'_> {
                 shuffle,
                 coordinate,
             },
-            predicted_seconds: self.opening_seconds + seconds,
+            predicted_seconds: self.opening_seconds + forecast.warm_up_seconds + seconds,
             predicted_memory_bytes: memory.map(|bytes| (bytes as u64).min(most_memory)),
         })
     }
@@ -143,9 +160,9 @@ impl Subject<'_> {
             let source = Memory::new(table.clone(), vec![rows]).with_split_rows(SHUFFLED_ROWS);
             Input::Table(Arc::new(source), table.clone())
         };
-        let least_of = |run: &dyn Fn() -> Result<Receipt>| {
-            let mut runs = (0..MOST_RUNS).map(|_| run());
-            runs.try_fold(f64::MAX, |least, run| run.map(|run| run.seconds.min(least)))
+        let typical = |run: &dyn Fn() -> Result<Receipt>| {
+            let seconds = (0..MOST_RUNS).map(|_| Ok(run()?.seconds));
+            seconds.collect::<Result<_>>().map(median)
         };
 
         let one_row = Plan {
@@ -153,7 +170,7 @@ impl Subject<'_> {
             filters: Vec::new(),
             ..self.levels()[0].clone()
         };
-        let coordinate = least_of(&|| Ok(engine.collect(&one_row, self.progress)?.1))?;
+        let coordinate = typical(&|| Ok(engine.collect(&one_row, self.progress)?.1))?;
 
         let Some(&first) = columns.first() else {
             return Ok((0.0, coordinate));
@@ -170,7 +187,7 @@ impl Subject<'_> {
             ..self.matching_rows(columns)
         };
         let keys = [key];
-        let shuffle = least_of(&|| {
+        let shuffle = typical(&|| {
             engine.gather(
                 &all_rows,
                 &keys,
@@ -180,6 +197,11 @@ impl Subject<'_> {
         })?;
         Ok((shuffle / rows.rows as f64, coordinate))
     }
+}
+
+fn median(mut seconds: Vec<f64>) -> f64 {
+    seconds.sort_by(f64::total_cmp);
+    seconds[(seconds.len() - 1) / 2]
 }
 
 /// What `work` gives, and the most memory that the process was seen to hold meanwhile.
