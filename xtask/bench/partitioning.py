@@ -11,7 +11,7 @@ import command
 import inputs
 from answers import WrongAnswerError
 from command import Usage
-from store import Input, Store, derived, quoted
+from store import Input, Store, column_names, derived, quoted
 from suite import Report, Settings, megabytes, milliseconds, verdict
 
 TARGET = 1.5
@@ -47,12 +47,12 @@ def fingerprint(table: str, columns: list[str]) -> list[tuple[int, int]]:
     """The count of the rows, and a sum of their hashes, which any changed cell changes."""
     with duckdb.connect() as database:
         cells = ", ".join(columns)
-        return database.sql(f"SELECT count(*), sum(hash({cells})) FROM {table}").fetchall()
+        return database.execute(f"SELECT count(*), sum(hash({cells})) FROM {table}").fetchall()
 
 
 def check(source: str, folder: Path) -> None:
     """DuckDB must read the same rows from `folder` as from `source`."""
-    columns = duckdb.sql(f"FROM {source}").columns
+    columns = column_names(source)
     if fingerprint(quoted(folder / "**/*.parquet"), columns) != fingerprint(source, columns):
         raise WrongAnswerError("the folder does not hold the input's rows")
 

@@ -6,10 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
 import command
-from store import Store
+from store import Store, column_names
 from suite import Report, Settings, megabytes, milliseconds, verdict
 from workloads import WORKLOADS
 
@@ -27,7 +25,16 @@ def measure(settings: Settings, binary: Path, sql: str, column: str) -> dict[str
         file = Path(scratch, "out.json")
         command.run(
             binary,
-            ["explain", sql, "--calibrate", "--by", f"hash({column}, 2)", "-o", str(file), *threads],
+            [
+                "explain",
+                sql,
+                "--calibrate",
+                "--by",
+                f"hash({column}, 2)",
+                "-o",
+                str(file),
+                *threads,
+            ],
         )
         figures: dict[str, Any] = json.loads(file.read_text())["calibration"]
     query = ["query", sql, "--format", "arrow", *threads]
@@ -68,7 +75,7 @@ class Predictions:
             table = settings.store.literal(source)
             with report.noting_failure(case):
                 # Any one key will do: the prediction does not depend on it.
-                column = duckdb.sql(f"FROM {table}").columns[0]
+                column = column_names(table)[0]
                 found = measure(settings, settings.binary, sql.format(t=table), column)
                 report.figures[case] = found
                 ratios[name] = found["predicted_seconds"] / found["seconds"]

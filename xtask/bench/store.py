@@ -78,6 +78,11 @@ def quoted(text: str | Path) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def column_names(table: str) -> list[str]:
+    with duckdb.connect() as database:
+        return [row[0] for row in database.execute(f"DESCRIBE FROM {table}").fetchall()]
+
+
 @contextmanager
 def whole_or_nothing(path: Path) -> Iterator[Path]:
     """Gives a place to write, which becomes `path` only if the writing ends well."""

@@ -152,7 +152,10 @@ impl Subject<'_> {
     /// on a partition of one row.
     fn time_shuffle_and_partition(&self) -> Result<(f64, f64)> {
         let (engine, table) = (&self.session.engine, self.table());
-        let columns = self.columns_used();
+        let mut columns = self.columns_used();
+        if columns.is_empty() {
+            columns.extend(self.readable_columns().first());
+        }
         let Some(rows) = self.first_rows(columns.clone(), SHUFFLED_ROWS)? else {
             return Ok((0.0, 0.0));
         };

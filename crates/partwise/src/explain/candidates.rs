@@ -17,9 +17,7 @@ impl Subject<'_> {
     /// The group's own key, then columns of few values, then the column that spreads rows best.
     pub(super) fn candidates(&self) -> Result<Vec<PartitionKey>> {
         let table = self.table();
-        let readable =
-            (0..table.fields.len()).filter(|&at| table.fields[at].ty != Type::Unsupported);
-        let rows = match self.first_rows(readable.collect(), FIRST_ROWS) {
+        let rows = match self.first_rows(self.readable_columns(), FIRST_ROWS) {
             // A fault in a column that the query leaves alone is no reason to stop.
             Err(Error::Input { .. }) => self.first_rows(self.columns_used(), FIRST_ROWS),
             rows => rows,

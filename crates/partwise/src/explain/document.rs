@@ -211,31 +211,25 @@ impl Explanation {
     fn times(&self, calibration: &Calibration) -> Vec<Block> {
         let each = calibration.seconds_each;
         let memory = |memory: Option<u64>| memory.map_or("unknown memory".into(), bytes);
-        let mut terms = vec![
-            (
-                "sampled",
-                format!(
-                    "{:.2}% of the input: touching a row takes a thread {}, shuffling one {} and a partition {}",
-                    100.0 * calibration.sampled_share,
-                    duration(each.touch),
-                    duration(each.shuffle),
-                    duration(each.coordinate),
-                ),
-            ),
-            (
-                "predicted",
-                format!(
-                    "{}, {}",
-                    duration(calibration.predicted_seconds),
-                    memory(calibration.predicted_memory_bytes)
-                ),
-            ),
-        ];
+        let mut sampled = format!(
+            "{}% of the input",
+            figure(100.0 * calibration.sampled_share)
+        );
+        if !self.layouts.is_empty() {
+            let [touch, shuffle, partition] =
+                [each.touch, each.shuffle, each.coordinate].map(duration);
+            sampled += &format!(
+                ": touching a row takes a thread {touch}, shuffling one {shuffle} and a partition {partition}"
+            );
+        }
+        let both = |seconds, bytes| format!("{}, {}", duration(seconds), memory(bytes));
+        let predicted = both(
+            calibration.predicted_seconds,
+            calibration.predicted_memory_bytes,
+        );
+        let mut terms = vec![("sampled", sampled), ("predicted", predicted)];
         if let Some(run) = &self.run {
-            terms.push((
-                "measured",
-                format!("{}, {}", duration(run.seconds), memory(run.memory_bytes)),
-            ));
+            terms.push(("measured", both(run.seconds, run.memory_bytes)));
             terms.push(("receipt", receipt_line(&run.receipt)));
         }
         vec![

@@ -203,6 +203,10 @@ impl Subject<'_> {
         !matches!(&plan.input, Input::Table(source, _) if source.plan(&request).is_err())
     }
 
+    fn readable_columns(&self) -> Vec<usize> {
+        self.levels()[0].columns_to_request(Push::None)
+    }
+
     /// The columns that the query uses of the rows that pass its filter.
     fn columns_used(&self) -> Vec<usize> {
         self.levels()[0].columns_to_request(Push::Columns)

@@ -72,7 +72,9 @@ impl Draft<'_> {
 
 fn vacant(path: &Path) -> io::Result<PathBuf> {
     if matches!(path.symlink_metadata(), Err(error) if error.kind() == ErrorKind::NotFound) {
-        return std::path::absolute(path);
+        let target = std::path::absolute(path)?;
+        target.parent().map(fs::metadata).transpose()?;
+        return Ok(target);
     }
     let target = path.canonicalize()?;
     let problem = if !target.is_dir() || fs::read_dir(&target)?.next().is_some() {
