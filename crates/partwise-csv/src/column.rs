@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use crate::cells::{CHUNK, Cells, set_bits};
+use crate::value::time::Order;
 use crate::value::{Reading, Rules, boolean, is_null_word, number, time};
 use crate::{Block, Error, Place, Result, Texts, text};
 
@@ -130,11 +131,19 @@ impl ColumnBuilder {
             }
             (Values::Date(values), Reading::Date(order)) => {
                 let careful = |text: &[u8]| time::date(text, order, rules);
-                parser.typed(block, values, nulls, one_by_one, careful)
+                let quick = |cells: &Cells, out: &mut _| match order {
+                    Order::Given => cells.all(),
+                    _ => cells.dates(out),
+                };
+                parser.typed(block, values, nulls, quick, careful)
             }
             (Values::Timestamp(values), Reading::Timestamp(order)) => {
                 let careful = |text: &[u8]| time::timestamp(text, order, rules);
-                parser.typed(block, values, nulls, one_by_one, careful)
+                let quick = |cells: &Cells, out: &mut _| match order {
+                    Order::Given => cells.all(),
+                    _ => cells.timestamps(out),
+                };
+                parser.typed(block, values, nulls, quick, careful)
             }
             (Values::Text(texts), _) => parser.text(block, texts, nulls),
             _ => unreachable!("the values were made for the reading"),

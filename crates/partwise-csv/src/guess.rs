@@ -153,13 +153,16 @@ impl Guess {
         })
     }
 
-    /// The cells that may still rule a reading out, if vector code can tell them from the others.
+    /// The cells that may still rule a reading out, if the quick parsers can tell them from the others.
     fn telling(&self, cells: &Cells) -> Option<u64> {
         match self.reading() {
             Reading::Integer(Marks::Plain) => Some(cells.integers(&mut [0; CHUNK])),
             Reading::Float(Marks::Plain) if self.proven_mark().is_some() => {
                 Some(cells.floats(b'.', &mut [0.0; CHUNK]))
             }
+            // Every order reads these alike, and a given format has been ruled out.
+            Reading::Timestamp(Order::Evident) => Some(cells.timestamps(&mut [0; CHUNK])),
+            Reading::Date(Order::Evident) => Some(cells.dates(&mut [0; CHUNK])),
             _ => None,
         }
     }

@@ -9,8 +9,9 @@ use crate::cells::Cell;
 use crate::index::{Index, PAD};
 use crate::level::Level;
 use crate::tokenizer::{Position, Tokenizer};
+use crate::value::iso::Days;
 use crate::value::number::Marks;
-use crate::value::time::Order;
+use crate::value::time::{self, Order};
 use crate::value::{Reading, Rules};
 use crate::{Column, ColumnBuilder, Error, Reader, Result, Values};
 
@@ -221,7 +222,7 @@ proptest! {
     fn days_equal_those_of_chrono(year in prop_oneof![0..10_000, (0..100).prop_map(|n| n * 100)]) {
         for (month, day) in (0..14).flat_map(|month| [0, 1, 28, 29, 30, 31, 32].map(|day| (month, day))) {
             let text = format!("{year:04}-{month:02}-{day:02}");
-            let found = crate::value::time::date(text.as_bytes(), Order::Evident, &Rules::default());
+            let found = time::date(text.as_bytes(), Order::Evident, &Rules::default());
             let expected = chrono::NaiveDate::from_ymd_opt(year, month, day);
             prop_assert_eq!(found, expected.map(|date| date.to_epoch_days()));
         }
@@ -244,6 +245,24 @@ proptest! {
 
 proptest! {
     #![proptest_config(config(3000))]
+
+    #[test]
+    fn quick_timestamps_equal_careful_ones(
+        text in r"(20|19|00)[0-9]{2}-[01][0-9]-[0-3][0-9]([T ][0-2][0-9]:[0-6][0-9]:[0-6][0-9](\.[0-9]{0,7})?Z?)?",
+        damage in prop::option::of((any::<prop::sample::Index>(), any::<u8>())),
+    ) {
+        let (mut text, mut days, rules) = (text.into_bytes(), Days::default(), Rules::default());
+        days.date(&text[..10]);
+        if let Some((place, byte)) = damage {
+            *place.get_mut(&mut text) = byte;
+        }
+        if let Some(quick) = days.timestamp(&text) {
+            prop_assert_eq!(Some(quick), time::timestamp(&text, Order::Evident, &rules));
+        }
+        if damage.is_none() || days.date(&text).is_some() {
+            prop_assert_eq!(days.date(&text), time::date(&text, Order::Evident, &rules));
+        }
+    }
 
     #[test]
     fn every_level_refuses_the_same_near_numbers(

@@ -14,6 +14,7 @@ use crate::Block;
 use crate::index::PAD;
 use crate::level::Level;
 use crate::text::long_view;
+use crate::value::iso::Days;
 
 /// Cells in a chunk: one bit each of a mask.
 pub(crate) const CHUNK: usize = 64;
@@ -132,10 +133,15 @@ impl<'a> Cells<'a> {
     }
 
     #[inline(always)]
+    #[allow(unsafe_code)]
     fn fill(&mut self, ends: &[u32], cell: impl Fn(u32, u32) -> Cell) {
         let (stride, mut quoted) = (self.block.stride, 0);
-        for (row, span) in self.spans[..self.count].iter_mut().enumerate() {
-            let pair = &ends[row * stride..row * stride + 2];
+        let spans = &mut self.spans[..self.count];
+        let last = spans.len().saturating_sub(1).saturating_mul(stride);
+        assert!(last < ends.len().saturating_sub(1));
+        for (row, span) in spans.iter_mut().enumerate() {
+            // SAFETY: the assertion covers the last row's pair, and so all.
+            let pair = unsafe { ends.get_unchecked(row * stride..row * stride + 2) };
             let cell = cell(pair[0], pair[1]);
             *span = cell.span;
             quoted |= u64::from(cell.quoted) << row;
@@ -220,6 +226,30 @@ impl<'a> Cells<'a> {
             #[cfg(target_arch = "x86_64")]
             Level::Avx2(proof) | Level::Avx512(proof) => avx2::floats(proof, self, mark, values),
         }
+    }
+
+    /// Converts dates such as `2024-01-31`, and gives a mask of the other cells.
+    pub(crate) fn dates(&self, values: &mut [i32; CHUNK]) -> u64 {
+        let mut days = Days::default();
+        self.each(values, |text| days.date(text))
+    }
+
+    /// The same for timestamps such as `2024-01-31 13:05:00.25`.
+    pub(crate) fn timestamps(&self, values: &mut [i64; CHUNK]) -> u64 {
+        let mut days = Days::default();
+        self.each(values, |text| days.timestamp(text))
+    }
+
+    #[inline(always)]
+    fn each<T>(&self, values: &mut [T; CHUNK], mut convert: impl FnMut(&[u8]) -> Option<T>) -> u64 {
+        let mut failed = 0;
+        for (row, place) in values[..self.count].iter_mut().enumerate() {
+            match convert(self.raw(row)) {
+                Some(value) => *place = value,
+                None => failed |= 1 << row,
+            }
+        }
+        failed
     }
 
     /// Makes views of the longer texts among the cells `left`, which go to `data`, and gives a

@@ -1,5 +1,6 @@
 //! The ways in which a cell can be read as a value.
 
+pub(crate) mod iso;
 pub(crate) mod number;
 pub(crate) mod time;
 

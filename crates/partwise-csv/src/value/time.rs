@@ -3,9 +3,8 @@
 use chrono::format::{Parsed, parse_and_remainder};
 
 use super::Rules;
+use super::iso::{DAY, SECOND, epoch_days};
 
-const SECOND: i64 = 1_000_000;
-const DAY: i64 = 86_400 * SECOND;
 const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -49,7 +48,6 @@ pub(crate) fn timestamp(text: &[u8], order: Order, rules: &Rules) -> Option<i64>
 }
 
 /// The day, and the microseconds from its start in UTC if there is a time.
-#[inline(always)]
 fn moment(text: &[u8], order: Order, rules: &Rules) -> Option<(i32, Option<i64>)> {
     let mut cursor = Cursor(text);
     let days = if order == Order::Given {
@@ -62,25 +60,13 @@ fn moment(text: &[u8], order: Order, rules: &Rules) -> Option<(i32, Option<i64>)
         cursor.0 = rest.as_bytes();
         parsed.to_naive_date().ok()?.to_epoch_days()
     } else {
-        let (year, month, day) = cursor.iso_date().or_else(|| cursor.other_date(order))?;
+        let (year, month, day) = cursor.date(order)?;
         epoch_days(year, month, day)?
     };
     if cursor.0.is_empty() {
         return Some((days, None));
     }
     Some((days, Some(cursor.time(rules.declared)?)))
-}
-
-/// Days since 1970, if the day exists. Calls into `chrono` for this were half of a date's time.
-#[inline(always)]
-fn epoch_days(year: u32, month: u32, day: u32) -> Option<i32> {
-    const STARTS: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
-    let is_leap = year.is_multiple_of(4) & (!year.is_multiple_of(100) | year.is_multiple_of(400));
-    let start_after =
-        |months: u32| Some(STARTS.get(months as usize)? + u32::from(is_leap & (months >= 2)));
-    let in_year = start_after(month.checked_sub(1)?)? + day.checked_sub(1)?;
-    let leap_days = year.div_ceil(4) - year.div_ceil(100) + year.div_ceil(400);
-    (in_year < start_after(month)?).then(|| (365 * year + leap_days + in_year) as i32 - 719_528)
 }
 
 fn given_time(parsed: &Parsed, rules: &Rules) -> Option<(i32, Option<i64>)> {
@@ -95,33 +81,11 @@ fn given_time(parsed: &Parsed, rules: &Rules) -> Option<(i32, Option<i64>)> {
     })
 }
 
-/// The three numbers of eight bytes that look like `pattern`, in which `0` is any digit. Each
-/// byte of the result is a digit times ten plus the next.
-#[inline(always)]
-fn digit_pairs(bytes: [u8; 8], pattern: &[u8; 8]) -> Option<[u8; 8]> {
-    const EACH: u64 = u64::from_ne_bytes([1; 8]);
-    let digits = u64::from_le_bytes(bytes) ^ u64::from_le_bytes(*pattern);
-    let headroom = u64::from_le_bytes(pattern.map(|byte| if byte == b'0' { 0x76 } else { 0x7f }));
-    ((digits | digits.wrapping_add(headroom)) & (0x80 * EACH) == 0)
-        .then(|| (digits * 10 + (digits >> 8)).to_le_bytes())
-}
-
 /// What is left of a text.
 struct Cursor<'a>(&'a [u8]);
 
 impl<'a> Cursor<'a> {
-    #[inline(always)]
-    fn iso_date(&mut self) -> Option<(u32, u32, u32)> {
-        let (&[a, b, ref short @ ..], rest) = self.0.split_first_chunk::<10>()?;
-        let pairs = digit_pairs(*short, b"00-00-00")?.map(u32::from);
-        (a.is_ascii_digit() && b.is_ascii_digit()).then(|| {
-            self.0 = rest;
-            let century = u32::from(a - b'0') * 10 + u32::from(b - b'0');
-            (century * 100 + pairs[0], pairs[3], pairs[6])
-        })
-    }
-
-    fn other_date(&mut self, order: Order) -> Option<(u32, u32, u32)> {
+    fn date(&mut self, order: Order) -> Option<(u32, u32, u32)> {
         if let Some(month) = self.month_name() {
             self.one_of(b" ")?;
             let day = self.number(1, 2)?;
@@ -160,17 +124,11 @@ impl<'a> Cursor<'a> {
     }
 
     /// All that is left, as the time of day and zone after a date.
-    #[inline(always)]
     fn time(&mut self, declared: bool) -> Option<i64> {
         self.one_of(b"T ")?;
-        let (mut hour, minute, second) = self.iso_clock().or_else(|| self.other_clock())?;
+        let (mut hour, minute, second) = self.clock()?;
         let mut micros = 0;
-        if let [b'.', a, b, c, d, e, f] | [b'.', a, b, c, d, e, f, b'Z'] = *self.0
-            && let Some(pairs) = digit_pairs([a, b, c, d, e, f, b'0', b'0'], b"00000000")
-        {
-            let pairs = pairs.map(i64::from);
-            micros = pairs[0] * 10_000 + pairs[2] * 100 + pairs[4];
-        } else if !matches!(self.0, [] | [b'Z']) {
+        if !self.0.is_empty() {
             micros = self.fraction(declared)?;
             self.one_of(b" ");
             if let Some(half) = [b"AM", b"PM"].iter().position(|half| self.word(*half)) {
@@ -184,15 +142,7 @@ impl<'a> Cursor<'a> {
             .then(|| i64::from(hour * 3600 + minute * 60 + second) * SECOND + micros)
     }
 
-    #[inline(always)]
-    fn iso_clock(&mut self) -> Option<(u32, u32, u32)> {
-        let (clock, rest) = self.0.split_first_chunk()?;
-        let pairs = digit_pairs(*clock, b"00:00:00")?.map(u32::from);
-        self.0 = rest;
-        Some((pairs[0], pairs[3], pairs[6]))
-    }
-
-    fn other_clock(&mut self) -> Option<(u32, u32, u32)> {
+    fn clock(&mut self) -> Option<(u32, u32, u32)> {
         let hour = self.number(1, 2)?;
         self.one_of(b":")?;
         let minute = self.number(2, 2)?;
