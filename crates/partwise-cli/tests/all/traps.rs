@@ -304,3 +304,11 @@ fn a_row_of_totals_is_never_added_in_silence() {
     }
     Folder::csv("k,x\nShell,1\nBP,2\nTotal,4\n").answers(sum, &["7"]);
 }
+
+#[test]
+fn many_files_that_each_surprise_late_are_read() {
+    let text = format!("pad;x\n{};1\np;0,5\n", "p".repeat(9000));
+    let names = Vec::from_iter((0..220).map(|number| format!("days/{number}.csv")));
+    let files = Vec::from_iter(names.iter().map(|name| (name.as_str(), text.as_str())));
+    Folder::with(&files).answers("SELECT sum(x) FROM 'days'", &["330.0"]);
+}

@@ -1,56 +1,73 @@
 //! Joins the scans of many files, so that a plan does not grow with their number.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use partwise_query::source::{Offer, Request, Scan, ScanCounts, Source, Splits};
 use partwise_query::{Error, Result, Schema};
+use rayon::prelude::*;
 
 use crate::Union;
 use crate::part::or_error;
 
 /// A union of files, in which neighbours that offer the same are one scan.
-pub(super) struct Chained(pub(super) Union);
+pub(super) struct Chained {
+    files: Union,
+    has_restarted: AtomicBool,
+}
 
-impl Source for Chained {
-    fn schema(&self) -> Result<Schema> {
-        self.0.schema()
+impl Chained {
+    pub(super) fn new(files: Union) -> Self {
+        Self {
+            files,
+            has_restarted: AtomicBool::new(false),
+        }
     }
 
-    fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
-        Ok(chained(self.0.plan(request)?))
+    /// Joins the neighbours that offer the same among `scans`, which are of these files.
+    pub(super) fn join<'a>(&'a self, scans: Vec<Box<dyn Scan + 'a>>) -> Vec<Box<dyn Scan + 'a>> {
+        let mut chains: Vec<Chain> = Vec::new();
+        for scan in scans {
+            let offer = scan.offer();
+            let is_empty = |offer: &Offer| offer.size == Some(0);
+            match chains.last_mut() {
+                // A scan with nothing to read, such as a pruned one, keeps any promise.
+                Some(chain) if is_empty(offer) => chain.scans.push(scan),
+                Some(chain) if is_empty(&chain.offer) => {
+                    chain.offer = offer.clone();
+                    chain.scans.push(scan);
+                }
+                Some(chain)
+                    if chain.offer.filters == offer.filters
+                        && chain.offer.partials == offer.partials =>
+                {
+                    chain.offer.size = chain.offer.size.zip(offer.size).map(|(a, b)| a + b);
+                    chain.scans.push(scan);
+                }
+                _ => chains.push(Chain {
+                    offer: offer.clone(),
+                    scans: vec![scan],
+                    has_restarted: &self.has_restarted,
+                }),
+            }
+        }
+        chains.into_iter().map(Chain::described).collect()
     }
 }
 
-/// Joins the neighbours among `scans` that offer the same.
-pub(super) fn chained<'a>(scans: Vec<Box<dyn Scan + 'a>>) -> Vec<Box<dyn Scan + 'a>> {
-    let mut chains: Vec<Chain> = Vec::new();
-    for scan in scans {
-        let offer = scan.offer();
-        let is_empty = |offer: &Offer| offer.size == Some(0);
-        match chains.last_mut() {
-            // A scan with nothing to read, such as a pruned one, keeps any promise.
-            Some(chain) if is_empty(offer) => chain.scans.push(scan),
-            Some(chain) if is_empty(&chain.offer) => {
-                chain.offer = offer.clone();
-                chain.scans.push(scan);
-            }
-            Some(chain)
-                if chain.offer.filters == offer.filters
-                    && chain.offer.partials == offer.partials =>
-            {
-                chain.offer.size = chain.offer.size.zip(offer.size).map(|(a, b)| a + b);
-                chain.scans.push(scan);
-            }
-            _ => chains.push(Chain {
-                offer: offer.clone(),
-                scans: vec![scan],
-            }),
-        }
+impl Source for Chained {
+    fn schema(&self) -> Result<Schema> {
+        self.files.schema()
     }
-    chains.into_iter().map(Chain::described).collect()
+
+    fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
+        Ok(self.join(self.files.plan(request)?))
+    }
 }
 
 struct Chain<'a> {
     offer: Offer,
     scans: Vec<Box<dyn Scan + 'a>>,
+    has_restarted: &'a AtomicBool,
 }
 
 impl<'a> Chain<'a> {
@@ -83,8 +100,12 @@ impl Scan for Chain<'_> {
 
     fn finish(&self) -> Result<ScanCounts> {
         let mut total = ScanCounts::zero();
-        self.ask_all(|scan| scan.finish().map(|counts| total.add(counts)))?;
-        Ok(total)
+        let outcome = self.ask_all(|scan| scan.finish().map(|counts| total.add(counts)));
+        if matches!(outcome, Err(Error::Restart)) && self.has_restarted.swap(true, Relaxed) {
+            // Files come alike, so each could ask in its turn. Faults are met again afterwards.
+            self.scans.par_iter().for_each(|scan| drop(scan.settle()));
+        }
+        outcome.map(|()| total)
     }
 }
 

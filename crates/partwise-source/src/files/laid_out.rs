@@ -7,7 +7,7 @@ use partwise_query::expr::Expr;
 use partwise_query::source::{Offer, Request, Scan, ScanCounts, Source, Splits, Support};
 use partwise_query::{Field, PartitionKey, Result, Schema, Value, text};
 
-use super::chain::{Chained, chained};
+use super::chain::Chained;
 use super::record::{Record, RecordedKey};
 use super::{DataFile, OpenFile};
 use crate::Union;
@@ -49,11 +49,13 @@ pub(super) fn is_overridden(file: &DataFile, record: &Record) -> bool {
 pub(super) fn table(files: Vec<OpenFile>) -> Arc<dyn Source> {
     let keys_of = |at: usize| Some(&files[at].record.as_ref()?.keys);
     let has_layout = keys_of(0).is_some() && (1..files.len()).all(|at| keys_of(at) == keys_of(0));
-    let union = Union::new(files.iter().map(|file| file.source.clone()).collect());
+    let union = Chained::new(Union::new(
+        files.iter().map(|file| file.source.clone()).collect(),
+    ));
     if !has_layout {
         return match &files[..] {
             [only] => only.source.clone(),
-            _ => Arc::new(Chained(union)),
+            _ => Arc::new(union),
         };
     }
     let recorded = |file: OpenFile| Some((file.source, file.record?));
@@ -64,7 +66,7 @@ pub(super) fn table(files: Vec<OpenFile>) -> Arc<dyn Source> {
 }
 
 struct LaidOut {
-    union: Union,
+    union: Chained,
     files: Vec<(Arc<dyn Source>, Record)>,
 }
 
@@ -118,7 +120,7 @@ impl Source for LaidOut {
                 false => scans.extend(file.plan(request)?),
             }
         }
-        Ok(chained(scans))
+        Ok(self.union.join(scans))
     }
 
     fn aligned_partitions(&self, table: &Schema, group_keys: &[Expr]) -> Vec<Arc<dyn Source>> {
