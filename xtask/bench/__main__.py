@@ -12,6 +12,7 @@ import publish
 from comparison import Comparison
 from databases import Databases
 from limits import Limits
+from package import Package
 from partitioning import Partitioning
 from predictions import Predictions
 from store import REPOSITORY, Store
@@ -29,6 +30,7 @@ SUITES: list[Suite] = [
     Summaries(),
     Partitioning(),
     Predictions(),
+    Package(),
 ]
 TARGET = REPOSITORY / "target" / "bench"
 

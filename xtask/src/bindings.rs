@@ -5,12 +5,31 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::process::{command, root, run};
+use crate::test::left_out;
 use crate::{Result, python};
 
 const CRATE: &str = "crates/partwise-python";
 
 pub(crate) fn python() -> Result {
     suite("test_query.py", "requirements.txt")
+}
+
+pub(crate) fn dask() -> Result {
+    suite("test_dask.py", "requirements.txt")
+}
+
+pub(crate) fn spark() -> Result {
+    if command("java")
+        .arg("-version")
+        .output()
+        .is_ok_and(|java| java.status.success())
+    {
+        return suite("test_spark.py", "requirements-spark.txt");
+    }
+    left_out(
+        "the Spark tests were left out; to run them, put Java 17 or 21 in the PATH, \
+         or on Debian run `apt-get install --yes default-jre-headless`",
+    )
 }
 
 fn suite(tests: &str, requirements: &str) -> Result {

@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 
 use crate::Result;
 use crate::process::{self, command};
+use crate::test::left_out;
 
 /// The exit status of `cluster.py` when it finds no server to start.
 const NOT_INSTALLED: i32 = 77;
@@ -18,11 +19,7 @@ pub(crate) fn test() -> Result {
          or on Debian run `{}`",
         INSTALL.join(" ")
     );
-    if std::env::var_os("CI").is_some() {
-        return Err(advice.into());
-    }
-    eprintln!("{advice}");
-    Ok(())
+    left_out(&advice)
 }
 
 /// Tells whether there was a server to run them on.

@@ -19,6 +19,8 @@ const STEPS: &[Step] = &[
     ("rust", rust),
     ("postgres", postgres::test),
     ("python", bindings::python),
+    ("dask", bindings::dask),
+    ("spark", bindings::spark),
     ("lessons", lessons::check),
 ];
 
@@ -49,6 +51,15 @@ pub(crate) fn run(options: &Options) -> Result {
         failed.join(" ")
     )
     .into())
+}
+
+/// A suite whose server is missing says how to get it, and fails only in CI.
+pub(crate) fn left_out(advice: &str) -> Result {
+    if std::env::var_os("CI").is_some() {
+        return Err(advice.into());
+    }
+    eprintln!("{advice}");
+    Ok(())
 }
 
 fn cargo(arguments: &[&str]) -> Result {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use partwise::explain::ExplainOptions;
 use partwise::summaries::Duplicates;
 use partwise::{Chunks, Options, Result, Schema};
 use pyo3::exceptions::PyValueError;
@@ -141,5 +142,36 @@ impl Session {
         })?;
         let json = serde_json::to_string(&report).expect("a report's keys are text");
         Ok((json, report.to_string()))
+    }
+
+    /// The explanation as JSON, as text and as a page. `costs` are to touch, shuffle and coordinate.
+    fn explain(
+        &mut self,
+        py: Python,
+        sql: &str,
+        by: Vec<String>,
+        costs: [Option<f64>; 3],
+        calibrate: bool,
+        analyze: bool,
+    ) -> PyResult<(String, String, String)> {
+        if !(costs.iter().flatten()).all(|cost| cost.is_finite() && *cost >= 0.0) {
+            return Err(PyValueError::new_err(
+                "a cost is a number that is not negative",
+            ));
+        }
+        let [touch, shuffle, coordinate] = costs;
+        let options = ExplainOptions {
+            by,
+            touch,
+            shuffle,
+            coordinate,
+            calibrate,
+            analyze,
+        };
+        let explanation = self.run(py, |session, caller| {
+            session.explain(sql, &options, &caller.progress)
+        })?;
+        let json = serde_json::to_string(&explanation).expect("an explanation's keys are text");
+        Ok((json, explanation.to_string(), explanation.to_html()))
     }
 }

@@ -81,7 +81,7 @@ class OnAnyCluster:
         monkeypatch.chdir(tmp_path)
         for digit in (1, 2):
             (tmp_path / "t.csv").write_text("k;n\n" + f"a;{digit},5\n" * 4000)
-            answer = ask("SELECT sum(n) AS n FROM 't.csv'", partitions=2, decimal=",")
+            answer = ask("SELECT sum(n) AS n FROM 't.csv'", decimal=",")
             assert answer.to_pylist() == [{"n": 4000 * (digit + 0.5)}]
         with open(tmp_path / "t.csv", "a") as file:
             file.write("a;1;1\n")

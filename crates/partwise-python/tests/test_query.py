@@ -1,6 +1,7 @@
 """`partwise.query` on one machine."""
 
 import doctest
+import json
 import multiprocessing
 import os
 import re
@@ -222,6 +223,15 @@ def test_summarize_reads_only_what_is_new(tmp_path):
 
     partwise.summarize(TOTALS, tmp_path / "frame.partwise", {"t": pandas.DataFrame(COLUMNS)})
     assert partwise.query(TOTALS, {"t": tmp_path / "frame.partwise"}).rows() == EXPECTED
+
+
+def test_explain():
+    explanation = partwise.explain(TOTALS, {"t": pandas.DataFrame(COLUMNS)}, by="k")
+    assert "4 rows in memory" in repr(explanation)
+    assert "4 rows in memory" in json.dumps(explanation)
+    assert "4 rows in memory" in explanation._repr_html_()
+    with pytest.raises(ValueError, match="not negative"):
+        partwise.explain("FROM meters", touch_cost=-1)
 
 
 def test_other_threads_run_during_a_query(tmp_path):

@@ -13,6 +13,7 @@ use arrow_buffer::{ArrowNativeType, OffsetBuffer};
 use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType, SchemaRef, TimeUnit};
 
 use crate::group::INLINE_BYTES;
+use crate::views::viewed;
 use crate::{Batch, Column, Error, Field, Result, Schema, Type};
 
 const MILLISECONDS_PER_DAY: i64 = 86_400_000;
@@ -94,8 +95,8 @@ impl Column {
             Decimal256(..) => {
                 Self::Wide(checked::<Decimal256Type, _>(array, |huge| huge.to_i128())?).narrow()
             }
-            Utf8 => Self::Text(array.as_string::<i32>().into()),
-            LargeUtf8 => Self::Text(array.as_string::<i64>().into()),
+            Utf8 => Self::Text(viewed(array.as_string::<i32>())),
+            LargeUtf8 => Self::Text(viewed(array.as_string::<i64>())),
             Binary => binary(array.as_binary::<i32>().into())?,
             LargeBinary => binary(array.as_binary::<i64>().into())?,
             BinaryView => binary(array.as_binary_view().clone())?,
@@ -194,11 +195,7 @@ fn from_dictionary<K: ArrowDictionaryKeyType>(array: &DictionaryArray<K>) -> Res
     if Type::from_arrow(array.data_type()) != Type::Text || array.values().is_empty() {
         return Column::from_arrow(&arrow_select::take::take(array.values(), keys, None)?);
     }
-    let entries = Column::from_arrow(array.values())?.flatten();
-    let mut entries = entries.storage().as_string_view().clone();
-    if entries.null_count() > 0 {
-        entries = StringViewArray::from_iter_values(entries.iter().map(Option::unwrap_or_default));
-    }
+    let entries = dictionary_entries(array.values())?;
     let codes = match (keys.as_any().downcast_ref(), array.logical_nulls()) {
         (Some(codes), None) => Int32Array::clone(codes),
         (_, nulls) => {
@@ -211,9 +208,21 @@ fn from_dictionary<K: ArrowDictionaryKeyType>(array: &DictionaryArray<K>) -> Res
         }
     };
     Ok(Column::Dictionary(DictionaryArray::try_new(
-        codes,
-        Arc::new(entries),
+        codes, entries,
     )?))
+}
+
+/// Entries that need no change keep their identity, so that grouping looks them up once.
+fn dictionary_entries(values: &ArrayRef) -> Result<ArrayRef> {
+    if *values.data_type() == DataType::Utf8View && values.null_count() == 0 {
+        return Ok(Arc::clone(values));
+    }
+    let entries = Column::from_arrow(values)?.flatten();
+    let mut entries = entries.storage().as_string_view().clone();
+    if entries.null_count() > 0 {
+        entries = StringViewArray::from_iter_values(entries.iter().map(Option::unwrap_or_default));
+    }
+    Ok(Arc::new(entries))
 }
 
 /// Text end to end in one buffer, which every Arrow reader takes and which holds nothing else.

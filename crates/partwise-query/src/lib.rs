@@ -18,6 +18,7 @@ pub mod sql;
 mod tally;
 pub mod text;
 mod types;
+mod views;
 
 pub use column::{Batch, Column};
 pub use error::{Error, Result};

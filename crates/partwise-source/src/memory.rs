@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use arrow_array::RecordBatch;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch};
 use partwise_query::expr::Expr;
 use partwise_query::source::{
     Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
@@ -24,7 +26,8 @@ pub struct Memory {
 
 enum Chunk {
     Own(Batch),
-    Arrow(RecordBatch),
+    /// With each column as [`with_viewed_entries`] gives it, once a split has asked.
+    Arrow(RecordBatch, Vec<OnceLock<ArrayRef>>),
 }
 
 impl Memory {
@@ -38,11 +41,12 @@ impl Memory {
     }
 
     /// A table of Arrow `batches` that follow `schema`. Only the columns that a query reads are
-    /// converted, a split at a time.
+    /// converted, a few thousand rows at a time.
     pub fn from_arrow(schema: &arrow_schema::Schema, batches: Vec<RecordBatch>) -> Self {
+        let chunk = |batch| Chunk::Arrow(batch, vec![OnceLock::new(); schema.fields().len()]);
         Self {
             schema: Schema::from_arrow(schema),
-            chunks: batches.into_iter().map(Chunk::Arrow).collect(),
+            chunks: batches.into_iter().map(chunk).collect(),
             split_rows: SPLIT_ROWS,
         }
     }
@@ -62,18 +66,36 @@ impl Chunk {
     fn rows(&self) -> usize {
         match self {
             Self::Own(batch) => batch.rows,
-            Self::Arrow(batch) => batch.num_rows(),
+            Self::Arrow(batch, _) => batch.num_rows(),
         }
     }
 
     fn column(&self, position: usize, rows: Range<usize>) -> Result<Column> {
         match self {
             Self::Own(batch) => Ok(batch.column(position).slice(rows)),
-            Self::Arrow(batch) => {
-                Column::from_arrow(&batch.column(position).slice(rows.start, rows.len()))
+            Self::Arrow(batch, ready) => {
+                let array =
+                    ready[position].get_or_init(|| with_viewed_entries(batch.column(position)));
+                Column::from_arrow(&array.slice(rows.start, rows.len()))
             }
         }
     }
+}
+
+/// Converts the entries of a text dictionary, so that all of its slices share them.
+fn with_viewed_entries(array: &ArrayRef) -> ArrayRef {
+    let viewed = array.as_any_dictionary_opt().and_then(|dictionary| {
+        match Column::from_arrow(dictionary.values()) {
+            // NULL entries become NULL codes, which takes a pass over the rows.
+            Ok(Column::Text(entries)) if entries.null_count() > 0 => {
+                let column = Column::from_arrow(array).ok()?;
+                Some(column.storage().slice(0, array.len()))
+            }
+            Ok(Column::Text(entries)) => Some(dictionary.with_values(Arc::new(entries))),
+            _ => None,
+        }
+    });
+    viewed.unwrap_or_else(|| Arc::clone(array))
 }
 
 impl Source for Memory {
@@ -188,10 +210,11 @@ impl Split for MemorySplit<'_> {
     }
 
     fn read(self: Box<Self>, consume: &mut dyn FnMut(Piece) -> Result<()>) -> Result<()> {
-        let whole = self.scan.convert(self.chunk, &self.rows)?;
-        for rows in cut(whole.rows, BATCH_ROWS) {
+        let first = self.rows.start;
+        for rows in cut(self.rows.len(), BATCH_ROWS) {
             (self.scan.rows_scanned).fetch_add(rows.len() as u64, Ordering::Relaxed);
-            let batch = self.scan.filter(whole.slice(rows))?;
+            let rows = first + rows.start..first + rows.end;
+            let batch = self.scan.filter(self.scan.convert(self.chunk, &rows)?)?;
             if batch.rows > 0 {
                 consume(Piece::Rows(batch))?;
             }

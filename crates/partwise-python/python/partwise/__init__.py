@@ -8,12 +8,13 @@
 """
 
 import os
+from collections.abc import Sequence
 from typing import Literal, Unpack
 
 from . import _native, _tables
 from ._errors import ComputeError, Error, InputError, OutputError, QueryError
 from ._options import Options
-from ._report import Report
+from ._report import Explanation, Report
 from ._result import Result
 from ._tables import Table, Tables
 
@@ -21,6 +22,7 @@ __version__ = _native.VERSION
 __all__ = [
     "ComputeError",
     "Error",
+    "Explanation",
     "InputError",
     "Options",
     "OutputError",
@@ -30,6 +32,7 @@ __all__ = [
     "Table",
     "Tables",
     "describe",
+    "explain",
     "query",
     "summarize",
 ]
@@ -65,3 +68,26 @@ def summarize(
     `duplicates` says what to do with two files that hold the same rows.
     """
     return Report(*_tables.session(tables, options).summarize(sql, into, duplicates))
+
+
+def explain(
+    sql: str,
+    tables: Tables | None = None,
+    *,
+    by: str | Sequence[str] = (),
+    calibrate: bool = False,
+    analyze: bool = False,
+    touch_cost: float | None = None,
+    shuffle_cost: float | None = None,
+    partition_cost: float | None = None,
+    **options: Unpack[Options],
+) -> Explanation:
+    """The plan of `sql`, what its source takes on, and its cost when partitioned `by` each key.
+
+    `calibrate` times the start of the input to predict seconds, and `analyze` also runs the query.
+    """
+    keys = [by] if isinstance(by, str) else list(by)
+    costs = [touch_cost, shuffle_cost, partition_cost]
+    return Explanation(
+        *_tables.session(tables, options).explain(sql, keys, costs, calibrate, analyze)
+    )

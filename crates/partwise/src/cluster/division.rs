@@ -4,11 +4,12 @@
 //! knows the order of the whole, so rows carry the values that decide it as further columns.
 //! The first `LIMIT` ends the job: each task keeps as many rows as may be needed.
 
+use partwise_query::aggregate::{Aggregate, Aggregation, Function};
 use partwise_query::expr::Expr;
 use partwise_query::{Field, Input, Plan, Schema, SortKey};
 
 use super::SortColumn;
-use super::wire::Level;
+use super::wire::{Level, stack};
 
 pub(super) struct Division<'p> {
     /// For each step, its input's columns and its levels.
@@ -28,6 +29,44 @@ pub(super) fn levels<'p>(plan: &'p Plan) -> Vec<&'p Plan> {
     let mut levels: Vec<_> = std::iter::successors(Some(plan), inner).collect();
     levels.reverse();
     levels
+}
+
+/// Where the only aggregate counts distinct values, groups by key and value first. The values
+/// then spread over all buckets, however few the groups are.
+pub(super) fn spread_distinct_counts(plan: &mut Plan) {
+    if let Input::Subquery(inner) = &mut plan.input {
+        spread_distinct_counts(inner);
+    }
+    let Some(Aggregation { keys, aggregates }) = &mut plan.aggregation else {
+        return;
+    };
+    let is_plain =
+        |only: &Aggregate| only.function == Function::CountDistinct && only.filter.is_none();
+    if !matches!(&aggregates[..], [only] if is_plain(only)) {
+        return;
+    }
+    let pairs: Vec<Expr> = keys
+        .iter()
+        .chain(&aggregates[0].arguments)
+        .cloned()
+        .collect();
+    let column = |(at, key): (usize, &Expr)| Expr::column(at, key.ty);
+    let columns: Vec<Expr> = pairs.iter().enumerate().map(column).collect();
+    aggregates[0].function = Function::Count;
+    aggregates[0].arguments = columns[keys.len()..].to_vec();
+    *keys = columns[..keys.len()].to_vec();
+    let level = Level {
+        filters: std::mem::take(&mut plan.filters),
+        schema: pairs.iter().map(|key| Field::new("key", key.ty)).collect(),
+        aggregation: Some(Aggregation {
+            keys: pairs,
+            aggregates: Vec::new(),
+        }),
+        outputs: columns,
+        ..Level::default()
+    };
+    let input = std::mem::replace(&mut plan.input, Input::OneRow);
+    plan.input = Input::Subquery(stack(input, &[level]).into());
 }
 
 /// With `unordered`, groups need not come by key.

@@ -11,7 +11,7 @@ use partwise_source::{Memory, Portion, SharedFile};
 
 use super::catalog::{ClusterCatalog, Reach};
 use super::dealing::deal;
-use super::division::{Division, divide, levels, numbered};
+use super::division::{Division, divide, levels, numbered, spread_distinct_counts};
 use super::report::{Fault, Report, receipt};
 use super::wire::{Output, Share, Work, encode, stack, unpack};
 use super::worker::arrow_columns;
@@ -110,7 +110,9 @@ impl Driver<'_> {
     }
 
     fn spread(&self, plan: &Plan, reach: &Reach, most_bytes: usize) -> Result<Outcome> {
-        let division = divide(plan, self.session.settings().unordered);
+        let mut spread = plan.clone();
+        spread_distinct_counts(&mut spread);
+        let division = divide(&spread, self.session.settings().unordered);
         let Some(tasks) = self.tasks(levels(plan)[0], reach, division.steps.len() > 1)? else {
             return self.here(plan).map(Outcome::Gathered);
         };

@@ -200,6 +200,15 @@ fn nested_groupings_are_steps_and_subqueries_in_expressions_are_jobs() {
 }
 
 #[test]
+fn the_values_of_a_lone_distinct_count_spread_over_all_buckets() {
+    let (_folder, session) = numbers(3000, "k0,1\nk0,\n");
+    let answer = query(&session, 3, "SELECT count(DISTINCT n) FROM t").unwrap();
+    assert_eq!(answer.text_rows().collect::<Vec<_>>(), [["3000"]]);
+    assert_eq!(answer.receipt.partition_rows.len(), 3);
+    assert!(answer.receipt.skew.unwrap() < 1.1);
+}
+
+#[test]
 fn the_receipt_counts_each_row_and_file_once() {
     let (folder, session) = numbers(3000, "\n");
     let parts = folder.path().join("parts");
