@@ -60,6 +60,9 @@ class Frame:
 def array(column: Any) -> Any:
     if isinstance(column.dtype, pandas.SparseDtype):
         column = column.sparse.to_dense()
+    # A minimum is NaN if any value is, and takes far less time than Arrow's search for them.
+    if column.dtype == numpy.float64 and not numpy.isnan(column.to_numpy().min(initial=0)):
+        return pyarrow.array(column.to_numpy())
     try:
         return pyarrow.array(column, from_pandas=True)
     except (pyarrow.ArrowException, OverflowError):
