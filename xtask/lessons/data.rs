@@ -95,7 +95,7 @@ fn meters() -> Result {
         subscribers.column::<i64>("n")?[0],
         table.len() * table.schema().fields.len(),
         csv.len(),
-        format!("`{:x}`", Sha256::digest(&csv)),
+        format!("`{}`", hex::encode(Sha256::digest(&csv))),
     );
     page::publish("README", &[("meters", sheet)], &[])
 }

@@ -64,7 +64,7 @@ fn meters_are_the_published_bytes() {
     let csv = meters.csv_header() + &records(meters, 0..meters.rows());
     assert_eq!(csv.len(), 121_248);
     assert_eq!(
-        format!("{:x}", Sha256::digest(csv)),
+        hex::encode(Sha256::digest(csv)),
         "bf63a787ebee5b7f6f974c75b1b816e411e86f0c329883f84d0f7b84bee0a083"
     );
 }

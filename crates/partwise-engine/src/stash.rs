@@ -107,8 +107,8 @@ impl Stash {
     }
 
     fn write(&self, load: &Load, bytes: usize) -> io::Result<Extent> {
-        let encoded =
-            postcard::to_extend(load, Vec::with_capacity(bytes + 256)).map_err(io::Error::other)?;
+        let mut encoded = Vec::with_capacity(bytes + 256);
+        postcard::to_extend(load, &mut encoded).map_err(io::Error::other)?;
         let index = rayon::current_thread_index().unwrap_or(0) % self.files.len();
         let mut slot = lock(&self.files[index]);
         let file = match &mut *slot {

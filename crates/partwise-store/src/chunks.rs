@@ -164,7 +164,7 @@ impl Store {
 }
 
 fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
-    postcard::to_stdvec(value)
+    postcard::to_vec(value)
         .map_err(|cause| Error::Value(format!("cannot encode partials: {cause}")))
 }
 

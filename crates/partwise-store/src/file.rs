@@ -272,7 +272,7 @@ impl Store {
         }
         for input in &changed {
             last_row += 1;
-            let bytes = postcard::to_stdvec(input).expect("an input is plain data");
+            let bytes = postcard::to_vec(input).expect("an input is plain data");
             let checksum = save("INSERT INTO inputs VALUES (?, ?, ?)", last_row, &bytes)?;
             inputs_checksum = inputs_checksum.wrapping_add(checksum);
         }

@@ -104,7 +104,7 @@ impl Irregular<'_> {
     ) -> u64 {
         let mut active = 0;
         while quotes != 0 {
-            let bit = quotes & quotes.wrapping_neg();
+            let bit = quotes.isolate_lowest_one();
             let at = self.at + bit.trailing_zeros() as usize;
             quotes ^= bit;
             let (before, after) = (&self.buffer[PAD..at], &self.buffer[at + 1..]);

@@ -10,7 +10,7 @@ use crate::value::Rules;
 use crate::{Options, Result};
 
 /// On a tie the first wins: a comma is the likeliest to be part of a value.
-const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
+const DELIMITERS: [u8; 4] = *b"\t;|,";
 
 /// A delimiter is tried only if it occurs within this many bytes.
 const SEARCHED_BYTES: usize = 8 << 10;

@@ -51,7 +51,7 @@ impl Partials {
 
     /// The partials as bytes, without a version or a checksum.
     pub fn encode(&self) -> Result<Vec<u8>> {
-        postcard::to_stdvec(self)
+        postcard::to_vec(self)
             .map_err(|cause| Error::Value(format!("cannot encode partials: {cause}")))
     }
 

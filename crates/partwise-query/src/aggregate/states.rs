@@ -128,8 +128,8 @@ trait Summaries: Any + Send + Sync {
     fn deal(self: Box<Self>, routing: &Routing, form: Form) -> Vec<States>;
     /// Makes room for `groups` in all, and moves `other` to the end.
     fn append(&mut self, other: Box<dyn Summaries>, groups: usize) -> Result<()>;
-    fn encode(&self) -> postcard::Result<Vec<u8>>;
-    fn decode(&mut self, bytes: &[u8]) -> postcard::Result<()>;
+    fn encode(&self) -> Option<Vec<u8>>;
+    fn decode(&mut self, bytes: &[u8]) -> Option<()>;
 }
 
 impl<S: Answering> Summaries for Vec<S> {
@@ -160,13 +160,13 @@ impl<S: Answering> Summaries for Vec<S> {
         Ok(())
     }
 
-    fn encode(&self) -> postcard::Result<Vec<u8>> {
-        postcard::to_stdvec(self)
+    fn encode(&self) -> Option<Vec<u8>> {
+        postcard::to_vec(self).ok()
     }
 
-    fn decode(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        *self = postcard::from_bytes(bytes)?;
-        Ok(())
+    fn decode(&mut self, bytes: &[u8]) -> Option<()> {
+        *self = postcard::from_bytes(bytes).ok()?;
+        Some(())
     }
 }
 
@@ -178,7 +178,8 @@ impl std::fmt::Debug for States {
 
 impl Serialize for States {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let bytes = self.summaries.encode().map_err(ser::Error::custom)?;
+        let bytes = self.summaries.encode();
+        let bytes = bytes.ok_or_else(|| ser::Error::custom("states that cannot be encoded"))?;
         (self.form, Bytes::new(&bytes)).serialize(serializer)
     }
 }
@@ -187,7 +188,8 @@ impl<'de> Deserialize<'de> for States {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let (form, bytes) = <(Form, &Bytes)>::deserialize(deserializer)?;
         let mut states = form.accumulator().map_err(de::Error::custom)?.into_states();
-        states.summaries.decode(bytes).map_err(de::Error::custom)?;
+        let decoded = states.summaries.decode(bytes);
+        decoded.ok_or_else(|| de::Error::custom("damaged states"))?;
         Ok(states)
     }
 }

@@ -67,8 +67,9 @@ impl Registers {
         let words: Vec<u32> = self.0.chunks(5).map(pack).collect();
         let (precision, sizes) = (size.ilog2() as u8, (size, 0usize, 0usize));
         let sparse_stage = (Vec::<u32>::new(), 0usize, 0u32, Vec::<u8>::new());
-        postcard::to_stdvec(&(precision, sizes, sparse_stage, Some((words, size, empty))))
-            .and_then(|bytes| postcard::from_bytes(&bytes))
+        postcard::to_vec(&(precision, sizes, sparse_stage, Some((words, size, empty))))
+            .ok()
+            .and_then(|bytes| postcard::from_bytes(&bytes).ok())
             .expect("the fields of hyperloglogplus 0.4.1")
     }
 }

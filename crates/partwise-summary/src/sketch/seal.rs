@@ -43,7 +43,7 @@ pub(super) fn serialize<T: Sealed, S: Serializer>(
     sketch: &T,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    let body = postcard::to_stdvec(&sketch.to_body()).map_err(ser::Error::custom)?;
+    let body = postcard::to_vec(&sketch.to_body()).map_err(ser::Error::custom)?;
     Envelope {
         version: VERSION,
         kind: T::KIND,

@@ -13,7 +13,7 @@ pub(crate) trait Saved:
 impl<S: Summary<Answer: Debug> + Serialize + DeserializeOwned + Debug> Saved for S {}
 
 pub(crate) fn bytes(summary: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(summary).unwrap()
+    postcard::to_vec(summary).unwrap()
 }
 
 pub(crate) fn fed<S: Summary>(mut summary: S, items: &[impl Borrow<S::Item>]) -> S {

@@ -13,7 +13,7 @@ use super::report::Report;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub(super) fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
-    postcard::to_stdvec(message)
+    postcard::to_vec(message)
         .map_err(|cause| Error::Value(format!("cannot encode a task's message: {cause}")))
 }
 

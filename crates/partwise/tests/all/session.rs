@@ -94,10 +94,7 @@ impl Source for Unsure {
 
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
         let order = Ordering::Relaxed;
-        match self
-            .0
-            .fetch_update(order, order, |left| left.checked_sub(1))
-        {
+        match self.0.try_update(order, order, |left| left.checked_sub(1)) {
             Ok(_) => Err(Error::Restart),
             Err(_) => self.1.plan(request),
         }
@@ -133,7 +130,7 @@ fn a_cancelled_query_gives_no_answer() {
 fn the_meter_file_has_its_published_hash() {
     let hash = Sha256::digest(generated(Dataset::meters(1), Format::Csv, 3));
     let published = "bf63a787ebee5b7f6f974c75b1b816e411e86f0c329883f84d0f7b84bee0a083";
-    assert_eq!(format!("{hash:x}"), published);
+    assert_eq!(hex::encode(hash), published);
 }
 
 #[test]
