@@ -160,9 +160,27 @@ fn spelt_out(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
         _ => false,
     };
     let mut all = Vec::with_capacity(tokens.len());
+    // For the text and each open bracket: how its query starts. `FROM` means no `SELECT` so far.
+    let mut starts: Vec<Option<&TokenWithSpan>> = vec![None];
     for (at, token) in tokens.iter().enumerate() {
         let near = |offset| tokens.get(at.checked_add_signed(offset)?);
         let keyword = |word| TokenWithSpan::new(Token::make_keyword(word), token.span);
+        let starts_clause = ["WHERE", "HAVING", "QUALIFY"]
+            .iter()
+            .any(|word| is(near(0), word))
+            || is(near(0), "GROUP") && is(near(1), "BY");
+        match (&token.token, starts.last_mut()) {
+            (Token::LParen, _) => starts.push(None),
+            (Token::RParen, _) => drop(starts.pop()),
+            (_, Some(start)) if is(near(0), "SELECT") => *start = Some(token),
+            (_, Some(start @ None)) if is(near(0), "FROM") => *start = Some(token),
+            (_, Some(Some(start))) if starts_clause && is(Some(start), "FROM") => {
+                let list = [Token::make_keyword("SELECT"), Token::Mul];
+                all.extend(list.map(|word| TokenWithSpan::new(word, start.span)));
+                *start = token;
+            }
+            _ => {}
+        }
         if is(near(0), "ISNULL") && !is(near(-1), "AS") && !is(near(1), "(") {
             all.extend(["IS", "NULL"].map(keyword));
             continue;

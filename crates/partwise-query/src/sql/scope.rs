@@ -209,6 +209,8 @@ impl<'a, 'b> Scope<'a, 'b> {
         let aliases = self.items.iter().filter_map(|item| item.alias);
         let problem = if aliases.clone().any(|alias| same_name(alias, &name.value)) {
             format!("the alias {name} cannot be used before it is defined")
+        } else if self.table.name.is_some() && self.table.columns.is_empty() {
+            format!("there is no column {name}; the input is empty")
         } else if name.quote_style == Some('"') {
             let problem = unknown("column", &name.value, columns.chain(aliases));
             format!("{problem} (text goes in single quotes)")
