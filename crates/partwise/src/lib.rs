@@ -5,6 +5,7 @@ mod answer;
 mod catalog;
 mod chunks;
 pub mod cluster;
+mod declared;
 pub mod explain;
 mod generated;
 pub mod message;

@@ -9,7 +9,7 @@ use partwise_datagen::Dataset;
 use partwise_engine::{Engine, Progress, Receipt, Settings};
 use partwise_query::expr::Expr;
 use partwise_query::source::Source;
-use partwise_query::{Error, Input, Plan, Result, Sink, sql};
+use partwise_query::{Error, Input, Plan, Result, Sink};
 use partwise_source::Memory;
 
 use crate::catalog::{Catalog, Part};
@@ -164,10 +164,9 @@ impl Session {
         mut work: impl FnMut(Plan) -> Result<T> + Send,
     ) -> Result<T> {
         let catalog = Catalog::new(self, progress);
-        let bounds = self.options.bounds;
         self.engine.install(|| {
             for _ in 0..MOST_RESTARTS {
-                match sql::plan(sql, &catalog, sql::Options { bounds }).and_then(&mut work) {
+                match self.options.plan(sql, &catalog).and_then(&mut work) {
                     Err(Error::Restart) => {}
                     outcome => return outcome,
                 }

@@ -139,11 +139,7 @@ fn conceal(text: &str) -> Vec<char> {
 }
 
 /// Says that there is no `kind` called `name`, and which of `known` may have been meant.
-pub(super) fn unknown<'a>(
-    kind: &str,
-    name: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> String {
+pub fn unknown<'a>(kind: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     let folded: String = name.to_lowercase().chars().take(CONTEXT).collect();
     let likeness = |other: &str| {

@@ -26,6 +26,7 @@ use std::sync::Arc;
 use sqlparser::ast;
 
 use self::fault::Bind;
+pub use self::fault::unknown;
 use self::from::Table;
 use self::parse::Text;
 use self::query::Relation;

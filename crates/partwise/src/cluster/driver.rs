@@ -6,7 +6,7 @@ use std::time::Instant;
 use partwise_engine::{Progress, Receipt};
 use partwise_query::expr::Expr;
 use partwise_query::source::{Push, ScanCounts};
-use partwise_query::{Error, Input as PlanInput, Plan, Result, Type, Value, sql};
+use partwise_query::{Error, Input as PlanInput, Plan, Result, Type, Value};
 use partwise_source::{Memory, Portion, SharedFile};
 
 use super::catalog::{ClusterCatalog, Reach};
@@ -47,13 +47,10 @@ impl Session {
             progress,
             scheduler,
         };
-        let options = sql::Options {
-            bounds: self.options.bounds,
-        };
         let mut outcome = self.engine.install(|| {
             let catalog = ClusterCatalog::new(&driver);
             for _ in 0..MOST_RESTARTS {
-                let plan = sql::plan(sql, &catalog, options);
+                let plan = self.options.plan(sql, &catalog);
                 match plan.and_then(|plan| catalog.answer(&plan, cluster.most_gathered_bytes)) {
                     Err(Error::Restart) => {}
                     outcome => return outcome,

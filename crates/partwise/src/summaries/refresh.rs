@@ -93,6 +93,7 @@ impl Session {
             work(&mut refresh)?;
             refresh.finish()
         })?;
+        (self.options).check_declared(std::slice::from_ref(shape.columns()))?;
         let (ledger, mut report) = (refresh.ledger, refresh.report);
         progress.check()?;
         store.commit(&ledger)?;
