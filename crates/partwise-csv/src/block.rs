@@ -1,9 +1,10 @@
 //! Checks that a run of records is a piece of a table.
 
 use crate::cells::{CHUNK, Cell, Cells};
+use crate::header::{Ending, Header, text_end};
 use crate::index::is_line_end;
 use crate::tokenizer::Run;
-use crate::{Error, Result};
+use crate::{Error, RepeatedHeaders, Result};
 
 /// Some rows of a table, tokenized but not yet parsed. All have the table's number of fields.
 pub struct Block<'a> {
@@ -13,15 +14,23 @@ pub struct Block<'a> {
     pub(crate) stride: usize,
     pub(crate) width: usize,
     rows: usize,
+    headers: usize,
     utf8: std::cell::OnceCell<bool>,
 }
 
 impl<'a> Block<'a> {
-    /// Leaves out the blank records of `run`, listing the others in `spare` if there are any.
-    pub(crate) fn new(run: Run<'a>, width: usize, spare: &'a mut Vec<u32>) -> Result<Self> {
+    /// Leaves out the records of `run` that are blank or repeat `header`, listing the others in
+    /// `spare` if there are any.
+    pub(crate) fn new(
+        run: Run<'a>,
+        width: usize,
+        header: Option<&Header>,
+        spare: &'a mut Vec<u32>,
+    ) -> Result<Self> {
         let index = run.index;
         let broken = first_broken_field(run);
-        let (ends, stride, rows) = if broken.is_none() && is_regular(run, width) {
+        let mut headers = 0;
+        let (ends, stride, rows) = if broken.is_none() && is_regular(run, width, header) {
             (index.ends.as_slice(), width, index.records)
         } else {
             spare.clear();
@@ -31,6 +40,14 @@ impl<'a> Block<'a> {
                     check_quotes(run)?;
                 }
                 if is_blank(run, record) {
+                    continue;
+                }
+                if let Some(header) = header.filter(|header| header.is_repeated_by(run, record)) {
+                    if header.repeats != Some(RepeatedHeaders::Skip) {
+                        let line = run.line_after(record[0]);
+                        return Err(Error::RepeatedHeader { line });
+                    }
+                    headers += 1;
                     continue;
                 }
                 if record.len() != width + 1 {
@@ -50,18 +67,24 @@ impl<'a> Block<'a> {
             stride,
             width,
             rows,
+            headers,
             utf8: std::cell::OnceCell::new(),
         })
     }
 
-    /// How many rows there are, blank ones aside.
+    /// How many rows there are, blank ones and headers aside.
     pub fn rows(&self) -> usize {
         self.rows
     }
 
     /// How many records were left out because none of their cells had a value.
     pub fn blank_rows(&self) -> usize {
-        self.run.index.records - self.rows
+        self.run.index.records - self.rows - self.headers
+    }
+
+    /// How many records were left out because they repeat the header.
+    pub fn repeated_headers(&self) -> usize {
+        self.headers
     }
 
     /// Calls `visit` with the cells of `column`, a chunk at a time.
@@ -87,17 +110,47 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Whether every record has `width` fields and none is blank.
-fn is_regular(run: Run, width: usize) -> bool {
+/// Whether every record has `width` fields and none is blank or the header.
+fn is_regular(run: Run, width: usize, header: Option<&Header>) -> bool {
     let index = run.index;
     if index.ends.len() - 1 != index.records * width {
         return false;
     }
-    // With as many record ends as rows, one at the end of each row leaves none within.
-    let mut row_ends = index.ends.iter().step_by(width).skip(1);
-    row_ends.all(|&end| is_line_end(run.buffer[end as usize]))
+    let are_rows = match index.traits.quotes || index.traits.returns {
+        true => are_rows(run, width, header, text_end),
+        false => are_rows(run, width, header, |_, end| end),
+    };
+    are_rows
         && !((index.traits.empty_starts || index.traits.spaces)
             && (0..index.records).any(|row| is_blank(run, &index.ends[row * width..][..=width])))
+}
+
+/// Whether each `width` fields end a record that is not the header. With as many record ends as
+/// rows, one at the end of each row leaves none within.
+#[inline(always)]
+fn are_rows(
+    run: Run,
+    width: usize,
+    header: Option<&Header>,
+    text_end: impl Fn(&[u8], usize) -> usize,
+) -> bool {
+    let (buffer, ends) = (run.buffer, run.index.ends.as_slice());
+    let ending = header.map_or(Ending::NONE, |header| header.ending);
+    let mut last = width;
+    while let Some(&end) = ends.get(last) {
+        let end = end as usize;
+        if !is_line_end(buffer[end]) {
+            return false;
+        }
+        if ending.is_before(buffer, text_end(buffer, end)) {
+            std::hint::cold_path();
+            if header.is_some_and(|header| header.is_repeated_by(run, &ends[last - width..=last])) {
+                return false;
+            }
+        }
+        last += width;
+    }
+    true
 }
 
 /// Whether no cell of `record` has a value. A lone `""` is how writers mark a row that is meant.

@@ -53,6 +53,17 @@ pub enum Error {
          leave that row out, or to 0 to keep it"
     )]
     TotalRow(Place),
+    #[error(
+        "line {line} repeats the header, as when files are joined end to end; name the files with \
+         a glob, or set --repeated-headers to skip such rows or to keep them as data"
+    )]
+    RepeatedHeader { line: u64 },
+    #[error(
+        "{0} stands above numbers or dates, as in a row of units or a second header; set \
+         --header-rows to {1} to leave that row out or to 1 to keep it, or --skip-rows if it has \
+         the names"
+    )]
+    UnitsRow(Place, u64),
     #[error("one batch holds more than 2 GiB of text; take the columns more often")]
     BatchTooLarge,
 }

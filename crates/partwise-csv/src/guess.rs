@@ -74,10 +74,7 @@ impl Guess {
     ) -> Self {
         let mut readings = Readings::ALL.filter(|reading| reading.is_allowed(options));
         let mut rules = Arc::clone(rules);
-        let mut declarations = options.types.iter();
-        let declared =
-            declarations.rfind(|(column, _)| column.to_lowercase() == name.to_lowercase());
-        if let Some(&(_, declared)) = declared {
+        if let Some(declared) = options.declared_type(name) {
             readings = readings.filter(|reading| reading.data_type() == declared);
             Arc::make_mut(&mut rules).declared = true;
         }

@@ -7,6 +7,7 @@ mod column;
 mod error;
 mod footer;
 mod guess;
+mod header;
 mod index;
 mod layout;
 mod level;
@@ -24,7 +25,7 @@ pub use error::{Error, Place, Result};
 pub use footer::Footer;
 pub use guess::{Evidence, Guess};
 pub use layout::Layout;
-pub use options::{DecimalMark, Encoding, Options, Type};
+pub use options::{DecimalMark, Encoding, Options, RepeatedHeaders, Type};
 pub use reader::Reader;
 pub use text::Texts;
 

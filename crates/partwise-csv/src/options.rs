@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::Read;
+use std::num::NonZeroU8;
 use std::str::FromStr;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -15,6 +16,10 @@ pub struct Options {
     pub delimiter: Option<u8>,
     /// Whether the table's first row holds the names of its columns.
     pub header: Option<bool>,
+    /// How many rows the header takes. The first has the names, and the others are passed over.
+    pub header_rows: Option<NonZeroU8>,
+    /// What to do with a later row that repeats the header. By default it is an error.
+    pub repeated_headers: Option<RepeatedHeaders>,
     /// How many lines lie above the table.
     pub skip_rows: Option<u64>,
     /// How many lines that hold something lie below the table. The caller cuts the
@@ -67,13 +72,33 @@ impl Options {
             .ok_or_else(|| Error::Option(format!("{text:?} is not of the form COLUMN=TYPE")))?;
         Ok((column.to_owned(), name.parse()?))
     }
+
+    /// The type that is given for the column `name`.
+    pub(crate) fn declared_type(&self, name: &str) -> Option<Type> {
+        let is_named = |(column, _): &&(String, Type)| column.to_lowercase() == name.to_lowercase();
+        self.types.iter().rfind(is_named).map(|&(_, given)| given)
+    }
+
+    /// Fails if no file could be read with these options.
+    pub(crate) fn check(&self) -> Result<()> {
+        if let Some(delimiter) = self.delimiter.filter(|&byte| !can_delimit(byte)) {
+            return Err(bad_delimiter(char::from(delimiter)));
+        }
+        let is_tall = self.header_rows.is_some_and(|rows| rows.get() > 1);
+        if is_tall && self.repeated_headers == Some(RepeatedHeaders::Skip) {
+            let problem = "a header of several rows cannot be skipped where it repeats; read the \
+                           files apart, as with a glob";
+            return Err(Error::Option(problem.into()));
+        }
+        Ok(())
+    }
 }
 
 pub(crate) fn can_delimit(byte: u8) -> bool {
     byte.is_ascii() && !matches!(byte, 0 | b'"' | b'\n' | b'\r')
 }
 
-pub(crate) fn bad_delimiter(given: impl fmt::Debug) -> Error {
+fn bad_delimiter(given: impl fmt::Debug) -> Error {
     Error::Option(format!(
         "{given:?} cannot be a delimiter: give `tab`, or one ASCII character that is neither a \
          quote nor a line end"
@@ -150,6 +175,29 @@ impl FromStr for DecimalMark {
             "," | "comma" => Ok(Self::Comma),
             _ => Err(Error::Option(format!(
                 "{mark:?} is not a decimal mark: give . or ,"
+            ))),
+        }
+    }
+}
+
+/// What a row is that has the same names as the header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RepeatedHeaders {
+    /// Another header, which is passed over.
+    Skip,
+    /// Data.
+    Keep,
+}
+
+impl FromStr for RepeatedHeaders {
+    type Err = Error;
+
+    fn from_str(choice: &str) -> Result<Self> {
+        match choice {
+            "skip" => Ok(Self::Skip),
+            "keep" => Ok(Self::Keep),
+            _ => Err(Error::Option(format!(
+                "{choice:?} is neither skip nor keep"
             ))),
         }
     }

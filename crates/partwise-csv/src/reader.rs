@@ -1,7 +1,9 @@
 //! Reads a table, or a range of its records, a block at a time.
 
 use std::io::Read;
+use std::sync::Arc;
 
+use crate::header::Header;
 use crate::tokenizer::{Position, Tokenizer};
 use crate::{Block, Result};
 
@@ -11,6 +13,7 @@ const BLOCK_BYTES: usize = 128 << 10;
 /// Reads the rows of a table. [`Layout::reader`](crate::Layout::reader) makes one.
 pub struct Reader<R> {
     pub(crate) tokenizer: Tokenizer<R>,
+    pub(crate) header: Option<Arc<Header>>,
     width: usize,
     spare: Vec<u32>,
 }
@@ -19,6 +22,7 @@ impl<R: Read> Reader<R> {
     pub(crate) fn new(input: R, delimiter: u8, width: usize, start: Position) -> Self {
         Self {
             tokenizer: Tokenizer::new(input, delimiter, start, BLOCK_BYTES),
+            header: None,
             width,
             spare: Vec::new(),
         }
@@ -37,7 +41,7 @@ impl<R: Read> Reader<R> {
     /// The next rows, or `None` at the stop or the end of the input.
     pub fn next_block(&mut self) -> Result<Option<Block<'_>>> {
         let run = self.tokenizer.next_run()?;
-        run.map(|run| Block::new(run, self.width, &mut self.spare))
+        run.map(|run| Block::new(run, self.width, self.header.as_deref(), &mut self.spare))
             .transpose()
     }
 

@@ -1,7 +1,7 @@
 //! Files as people save them, and what each must be read as.
 
 use chrono::DateTime;
-use partwise_csv::{Column, Layout, MAX_COLUMNS, MAX_RECORD_BYTES, Options, Result, Values};
+use partwise_csv::{Column, Layout, MAX_COLUMNS, MAX_RECORD_BYTES, Options, Result, Type, Values};
 
 /// The table as `name:type` for each column, then its rows, with `~` for NULL.
 fn try_read(file: &[u8], options: &Options) -> Result<String> {
@@ -180,6 +180,63 @@ fn headers_are_told_from_data() {
         ("\"a\nb\",c\n1,2\n", "a\nb:integer|c:integer / 1|2"),
         ("# id,x\n1,2\n", "# id:integer|x:integer / 1|2"),
     ]);
+}
+
+#[test]
+fn a_repeated_header_is_never_data_unasked() {
+    let files = [
+        "k,x\na,1\nk,x\nb,2\n",
+        "k,x\na,1\nK,X\nb,2\nk,x",
+        "\u{feff}k,x\r\na,1\r\n\u{feff}k,x\r\nb,2\r\n",
+        "k,x\na,1\n\u{feff}\"k\",\"x\"\r\nb,2\n",
+        "\"k\",\"x\"\na,1\nk, x\nb,2\n",
+        "\nk,x\nk,x\na,1\nb,2\n",
+    ];
+    let told = |file, choice: &str| {
+        read_with(file, |options| {
+            options.repeated_headers = choice.parse().ok()
+        })
+    };
+    for file in files {
+        refused(file, &["line 3 repeats the header", "--repeated-headers"]);
+        assert_eq!(
+            told(file, "skip"),
+            "k:text|x:integer / a|1 / b|2",
+            "{file:?}"
+        );
+    }
+    refused("k,2020,2021\na,1,2\nk,2020,2021\n", &["line 3 repeats"]);
+    refused("k,x,\na,1\nk,x,\nb,2\nc,3\n", &["line 3 repeats"]);
+    refused("k,x,\na,1,\nk,x,\n", &["line 3 repeats"]);
+    assert_eq!(told("word\na\nword\n", "keep"), "word:text / a / word");
+    assert_eq!(read("k,x\nk,ax\nj,x\n"), "k:text|x:text / k|ax / j|x");
+}
+
+#[test]
+fn a_row_of_units_is_never_data_unasked() {
+    let told =
+        |file, rows: u8| read_with(file, |options| options.header_rows = rows.try_into().ok());
+    for (file, rows) in [
+        ("k,x\n,kg\na,1\nb,2\n", 2),
+        ("k;x\r\n[text];kg\r\na;1\r\nb;2\r\n", 2),
+        ("k,x\ntext,number\n,kg\na,1\nb,2\n", 3),
+    ] {
+        let (place, remedy) = (
+            format!("line {rows}, column \"x\": \"kg\""),
+            format!("--header-rows to {rows}"),
+        );
+        refused(file, &[&place, &remedy]);
+        assert_eq!(told(file, rows), "k:text|x:integer / a|1 / b|2", "{file:?}");
+    }
+    refused("Report\nk,x\n-,kg\na,1\nb,2\n", &["line 3", "kg"]);
+    assert_eq!(read("x\nnan\n-inf\n1\n2\n"), "x:float / NaN / -inf / 1 / 2");
+    let (file, as_data) = ("k,x\na,A7\nb,2\n", "k:text|x:text / a|A7 / b|2");
+    assert_eq!(told(file, 1), as_data);
+    let declared = read_with(file, |options| {
+        options.types = vec![("x".into(), Type::Text)]
+    });
+    assert_eq!(declared, as_data);
+    assert_eq!(read("n,x\n1,A7\n2,2\n"), "n:integer|x:text / 1|A7 / 2|2");
 }
 
 #[test]
@@ -419,7 +476,7 @@ fn what_is_broken_is_named() {
 #[test]
 fn limits_are_stated() {
     refused("a,".repeat(MAX_COLUMNS) + "a\n", &["line 1", "100000"]);
-    let endless = std::io::Read::chain(&b"a\n"[..], std::io::repeat(b'x'));
+    let endless = std::io::Read::chain(&b"b\n"[..], std::io::repeat(b'x'));
     let layout = Layout::detect(&b"a\nb\n"[..], &Options::default()).unwrap();
     let mut reader = layout.reader(endless, 0);
     reader.set_block_bytes(MAX_RECORD_BYTES);

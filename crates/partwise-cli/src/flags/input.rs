@@ -1,6 +1,8 @@
 //! What is read, and how.
 
-use partwise::source::csv::{self, DecimalMark, Encoding, Type};
+use std::num::NonZeroU8;
+
+use partwise::source::csv::{self, DecimalMark, Encoding, RepeatedHeaders, Type};
 use partwise::{Options, Session};
 
 use super::one_of;
@@ -50,6 +52,12 @@ struct CsvFlags {
     #[arg(long, value_name = "yes|no", hide_possible_values = true)]
     #[arg(value_parser = one_of(&[("yes", true), ("no", false)]))]
     header: Option<bool>,
+    /// Rows that the header takes, such as 2 with a row of units
+    #[arg(long, value_name = "N")]
+    header_rows: Option<NonZeroU8>,
+    /// What to do with a later row that repeats the header
+    #[arg(long, value_name = "skip|keep")]
+    repeated_headers: Option<RepeatedHeaders>,
     /// Lines above the table
     #[arg(long, value_name = "N")]
     skip_rows: Option<u64>,
@@ -78,6 +86,8 @@ impl From<CsvFlags> for csv::Options {
         Self {
             delimiter: flags.delimiter,
             header: flags.header,
+            header_rows: flags.header_rows,
+            repeated_headers: flags.repeated_headers,
             skip_rows: flags.skip_rows,
             skip_footer: flags.skip_footer,
             nulls: flags.nulls,

@@ -184,6 +184,11 @@ mod csv {
     }
 
     #[test]
+    fn an_empty_file_is_pointed_out() {
+        Folder::csv("").refuses("SELECT sum(a) FROM 't.csv'", &["the input is empty"]);
+    }
+
+    #[test]
     fn a_quote_left_open_swallows_no_rows() {
         Folder::csv("a,b\n1,x\n2,\"y\n3,z\n")
             .refuses("SELECT sum(a) FROM 't.csv'", &["t.csv", "quote"]);
@@ -297,6 +302,8 @@ fn a_row_of_totals_is_never_added_in_silence() {
     let sum = "SELECT sum(x) FROM 't.csv'";
     let sheet = Folder::csv("k;x\na;1,5\nb;2\nTotal;3,5\n;\n");
     sheet.refuses(sum, &["t.csv", "line 4", "3,5", "--skip-footer"]);
+    sheet.refuses("SELECT sum(x) FROM (FROM 't.csv' ORDER BY x)", &["line 4"]);
+    (sheet.run(&["partition", "t.csv", "--by", "k", "--into", "out"])).failed_with(1, &["line 4"]);
     sheet.answers(&format!("{sum} WHERE k <> 'Total'"), &["3.5"]);
     for (lines, answer) in [("1", "3.5\n"), ("0", "7.0\n")] {
         let csv = sheet.output(&["query", sum, "--skip-footer", lines]);
@@ -311,4 +318,49 @@ fn many_files_that_each_surprise_late_are_read() {
     let names = Vec::from_iter((0..220).map(|number| format!("days/{number}.csv")));
     let files = Vec::from_iter(names.iter().map(|name| (name.as_str(), text.as_str())));
     Folder::with(&files).answers("SELECT sum(x) FROM 'days'", &["330.0"]);
+}
+
+#[test]
+fn joined_files_are_never_counted_with_their_headers() {
+    let count = "SELECT count(*) AS n FROM 't.csv'";
+    let rows = format!("{},1\n", "a".repeat(60)).repeat(40_000);
+    let joined = Folder::csv(&format!("key,amount\n{rows}").repeat(2));
+    joined.refuses(count, &["t.csv", "line 40002", "--repeated-headers"]);
+    let skip = ["--repeated-headers", "skip", "--receipt", "receipt.json"];
+    let csv = joined.output(&[&["query", count][..], &skip].concat());
+    assert_eq!(csv, "n\n80000\n");
+    let receipt: serde_json::Value = serde_json::from_str(&joined.read("receipt.json")).unwrap();
+    assert_eq!([&receipt["title_rows"], &receipt["blank_rows"]], [1, 0]);
+}
+
+#[test]
+fn a_row_of_units_is_never_a_group() {
+    let sql = "SELECT k, count(*) AS n FROM 't.csv' GROUP BY k";
+    let sheet = Folder::csv("k,weight\n-,kg\na,1\na,2\n");
+    sheet.refuses(sql, &["t.csv", "line 2", "kg", "--header-rows to 2"]);
+    let told = ["query", sql, "--header-rows", "2"];
+    assert_eq!(sheet.output(&told), "k,n\na,2\n");
+    let and_joined = [&told[..], &["--repeated-headers", "skip"]].concat();
+    sheet.run(&and_joined).failed_with(1, &["several rows"]);
+}
+
+#[test]
+fn a_type_needs_a_column_in_some_file() {
+    let files = Folder::with(&[("a.csv", "k\n7\n"), ("b.csv", "k,amount\n7,007\n")]);
+    let count = "SELECT count(*) FROM '*.csv'";
+    for command in [
+        &["query", count][..],
+        &["query", "SELECT sum(amount) FROM '*.csv'"],
+        &["describe", "*.csv"],
+        &["explain", count],
+        &["partition", "*.csv", "--by", "k", "--into", "out"],
+        &["summarize", count, "--into", "out.summary"],
+    ] {
+        let typed = |column| files.run(&[command, &["--type", column]].concat());
+        typed("amuont=integer").failed_with(1, &["--type", "amuont", "did you mean amount?"]);
+        assert_eq!(typed("Amount=integer").code, Some(0), "{command:?}");
+    }
+    let nested = "SELECT k FROM 'a.csv' WHERE k IN (SELECT amount FROM 'b.csv')";
+    let csv = files.output(&["query", nested, "--type", "amount=integer"]);
+    assert_eq!(csv, "k\n7\n");
 }

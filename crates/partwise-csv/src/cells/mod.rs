@@ -61,6 +61,10 @@ impl Cell {
         }
     }
 
+    pub(crate) fn start(self) -> usize {
+        self.span[0] as usize
+    }
+
     #[inline]
     pub(crate) fn is_empty(self) -> bool {
         self.span[0] == self.span[1]

@@ -1,19 +1,19 @@
 //! Finds the table in a file: its delimiter, its first row and its columns.
 
 mod head;
+mod heading;
 mod sample;
 mod shape;
 
-use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::sync::Arc;
 
-use crate::cells::Cell;
-use crate::options::{bad_delimiter, can_delimit};
-use crate::tokenizer::{Position, Tokenizer};
+use crate::header::Header;
+use crate::tokenizer::Position;
 use crate::value::Rules;
-use crate::{Error, Guess, Options, Reader, Result};
+use crate::{Guess, Options, Reader, RepeatedHeaders, Result};
 use head::Head;
+use heading::Heading;
 use shape::Shape;
 
 /// Types are first guessed from the records that start within this many bytes.
@@ -23,6 +23,8 @@ const SAMPLE_BYTES: usize = 8 << 10;
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub(crate) delimiter: u8,
+    /// Unless there is none, or rows like it are data.
+    header: Option<Arc<Header>>,
     data_start: Position,
     title_rows: u64,
     blank_rows: u64,
@@ -32,22 +34,19 @@ pub struct Layout {
 impl Layout {
     /// Reads the beginning of a UTF-8 file. An empty one has no columns.
     pub fn detect(input: impl Read, options: &Options) -> Result<Self> {
-        if let Some(delimiter) = options.delimiter.filter(|&byte| !can_delimit(byte)) {
-            return Err(bad_delimiter(char::from(delimiter)));
-        }
+        options.check()?;
         let rules = Arc::new(Rules::new(options)?);
         let mut head = Head::new(input);
         let (top, hint) = head.skip_preamble(options.skip_rows)?;
         let shape = Shape::detect(&mut head, top, options.delimiter.or(hint), options, &rules)?;
-        let (header, data_start) = match shape.has_header {
-            true => read_header(&mut head, &shape)?,
-            false => (Vec::new(), shape.start),
-        };
-        let names = unique_names(header, shape.width).into_iter().enumerate();
+        let heading = Heading::read(&mut head, &shape, options)?;
+        let names = heading.names.into_iter().enumerate();
+        let minds_repeats = options.repeated_headers != Some(RepeatedHeaders::Keep);
         let mut layout = Self {
             delimiter: shape.delimiter,
-            data_start,
-            title_rows: top.line - 1 + shape.title_rows,
+            header: heading.header.filter(|_| minds_repeats).map(Arc::new),
+            data_start: heading.end,
+            title_rows: top.line - 1 + shape.title_rows + heading.rows_passed,
             blank_rows: shape.blank_rows,
             columns: names
                 .map(|(at, name)| Guess::new(&name, at, shape.delimiter, options, &rules))
@@ -79,7 +78,7 @@ impl Layout {
         self.data_start.offset
     }
 
-    /// Rows above the table that hold something.
+    /// Rows above the table that hold something, and those of the header below its first.
     pub fn title_rows(&self) -> u64 {
         self.title_rows
     }
@@ -93,60 +92,14 @@ impl Layout {
     /// Lines are numbered as if that were [`Self::data_start`].
     pub fn reader<R: Read>(&self, input: R, offset: u64) -> Reader<R> {
         let line = self.data_start.line;
-        Reader::new(
-            input,
-            self.delimiter,
-            self.width(),
-            Position { offset, line },
-        )
+        let start = Position { offset, line };
+        let mut reader = Reader::new(input, self.delimiter, self.width(), start);
+        reader.header = self.header.clone();
+        reader
     }
 
     /// Even a file without columns has blank rows of one field.
     pub(crate) fn width(&self) -> usize {
         self.columns.len().max(1)
     }
-}
-
-/// The cells of the header, and the start of the record after it.
-fn read_header(head: &mut Head<impl Read>, shape: &Shape) -> Result<(Vec<String>, Position)> {
-    let start = shape.start;
-    let mut tokenizer = Tokenizer::new(head.replay(start.offset), shape.delimiter, start, 1024);
-    tokenizer.stop = start.offset + 1;
-    let mut names = Vec::new();
-    if let Some(run) = tokenizer.next_run()? {
-        crate::block::check_quotes(run)?;
-        for ends in run.index.ends.windows(2) {
-            let text = Cell::between(run.buffer, ends[0], ends[1]).text(run.buffer);
-            let name = str::from_utf8(&text)
-                .ok()
-                .filter(|name| !name.contains('\0'));
-            let name = name.ok_or(Error::HeaderNotText { line: start.line })?;
-            names.push(name.trim().to_owned());
-        }
-    }
-    Ok((names, tokenizer.next))
-}
-
-/// Names the unnamed columns, and numbers the repeats of a name. Case does not tell names apart.
-fn unique_names(mut names: Vec<String>, width: usize) -> Vec<String> {
-    names.resize(width, String::new());
-    let mut taken = HashSet::new();
-    // A name that the file gives only once is never changed.
-    let keeps: Vec<bool> = names
-        .iter()
-        .map(|name| !name.is_empty() && taken.insert(name.to_lowercase()))
-        .collect();
-    let mut repeats = HashMap::<String, usize>::new();
-    for (position, name) in names.iter_mut().enumerate().filter(|(at, _)| !keeps[*at]) {
-        if name.is_empty() {
-            *name = format!("column{position}");
-        }
-        let stem = name.clone();
-        let count = repeats.entry(stem.to_lowercase()).or_default();
-        while !taken.insert(name.to_lowercase()) {
-            *count += 1;
-            *name = format!("{stem}_{count}");
-        }
-    }
-    names
 }

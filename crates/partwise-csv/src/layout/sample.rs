@@ -39,7 +39,11 @@ impl Kind {
             [] => Self::Empty,
             _ if is_null_word(text) || rules.is_given_null(text) => Self::Missing,
             _ if boolean(text).is_some() => Self::Bool,
-            _ if !text.iter().any(u8::is_ascii_digit) => Self::Text,
+            _ if !text.iter().any(u8::is_ascii_digit) => match text[0].to_ascii_lowercase() {
+                // `nan` or `inf` could as well be a name, and so shows nothing.
+                b'n' | b'i' | b'-' | b'+' if is_number(Marks::Plain) => Self::Missing,
+                _ => Self::Text,
+            },
             // Only a date can start with a letter, and then it has spaces.
             [b'A'..=b'Z' | b'a'..=b'z', ..]
                 if rules.date_format.is_empty() && !text.contains(&b' ') =>
@@ -70,6 +74,8 @@ pub(super) struct Row {
     /// Whether it starts with `# `, or is `#` alone or doubled.
     pub(super) is_comment: bool,
     pub(super) cells: Vec<Kind>,
+    /// Its text, if it has no number and so could be a header.
+    pub(super) names: Option<Box<[u8]>>,
 }
 
 impl Row {
@@ -120,13 +126,15 @@ pub(super) fn rows(
             let cells = record
                 .windows(2)
                 .map(|ends| Cell::between(run.buffer, ends[0], ends[1]));
+            let cells: Vec<Kind> = cells
+                .map(|cell| Kind::of(cell.text(run.buffer).trim_ascii(), rules))
+                .collect();
             rows.push(Row {
                 start,
                 blanks_above,
                 is_comment: matches!(text, [b'#', b' ' | b'#' | b'\r' | b'\n', ..]),
-                cells: cells
-                    .map(|cell| Kind::of(cell.text(run.buffer).trim_ascii(), rules))
-                    .collect(),
+                names: (!cells.contains(&Kind::Number)).then(|| text.trim_ascii_end().into()),
+                cells,
             });
         }
     }

@@ -15,6 +15,9 @@ const DELIMITERS: [u8; 4] = *b"\t;|,";
 /// A delimiter is tried only if it occurs within this many bytes.
 const SEARCHED_BYTES: usize = 8 << 10;
 
+/// Up to this many rows under the header are suspected of belonging to it.
+const MOST_UNITS_ROWS: usize = 3;
+
 /// A table's place in its file.
 pub(super) struct Shape {
     pub(super) delimiter: u8,
@@ -24,6 +27,16 @@ pub(super) struct Shape {
     pub(super) has_header: bool,
     pub(super) title_rows: u64,
     pub(super) blank_rows: u64,
+    pub(super) units: Option<Units>,
+}
+
+/// A row that has text where all later rows have numbers or dates, and none of those in or above it.
+pub(super) struct Units {
+    pub(super) start: Position,
+    /// The columns in which it does.
+    pub(super) columns: Vec<usize>,
+    /// The records from the table's first to this one.
+    pub(super) header_rows: u64,
 }
 
 impl Shape {
@@ -144,9 +157,12 @@ impl<'a> Table<'a> {
         rows.filter(|(_, row)| row.cells.len() == self.width)
     }
 
-    /// The kinds of the values of `column` below row `row`.
+    /// The kinds of the values of `column` below row `row`, but for its repeats if it is a header.
     fn below(&self, row: usize, column: usize) -> impl Iterator<Item = Kind> + Clone {
-        let kinds = self.fitting(row + 1).map(move |(_, row)| row.cells[column]);
+        let names = &self.rows[row].names;
+        let others = self.fitting(row + 1).map(|(_, other)| other);
+        let others = others.filter(move |other| names.is_none() || other.names != *names);
+        let kinds = others.map(move |other| other.cells[column]);
         kinds.filter(|kind| !matches!(kind, Kind::Empty | Kind::Missing))
     }
 
@@ -189,7 +205,10 @@ impl<'a> Table<'a> {
         let set_apart = self.rows[start].blanks_above > self.rows[0].blanks_above;
         let clear = match self.role(start) {
             Role::Header => true,
-            Role::LikelyHeader => (set_apart || self.width > 2) && self.strays(start) == 0,
+            Role::LikelyHeader => {
+                let has_units = self.units_below(start).is_some();
+                (set_apart || has_units || self.width > 2) && self.strays(start) == 0
+            }
             Role::Data => false,
         };
         (clear && start + 1 < self.rows.len()).then_some(start)
@@ -234,6 +253,26 @@ impl<'a> Table<'a> {
             && !data_above
     }
 
+    fn units_below(&self, header: usize) -> Option<Units> {
+        let untyped = |(_, row): &(usize, &Row)| !row.cells.iter().any(|kind| kind.is_typed());
+        let suspects = self.fitting(header + 1).take_while(untyped);
+        suspects.take(MOST_UNITS_ROWS).find_map(|(number, row)| {
+            // Fewer values than that are as likely the odd ones out.
+            let is_unit = |&column: &usize| {
+                row.cells[column] == Kind::Text
+                    && self.is_typed_below(number, column)
+                    && self.below(number, column).count() >= number - header
+            };
+            let columns: Vec<usize> = (0..self.width).filter(is_unit).collect();
+            let blanks = row.blanks_above - self.rows[header].blanks_above;
+            (!columns.is_empty()).then(|| Units {
+                start: row.start,
+                columns,
+                header_rows: (number - header + 1) as u64 + blanks,
+            })
+        })
+    }
+
     /// Rows of another width below row `start`.
     fn strays(&self, start: usize) -> usize {
         self.rows.len() - start - self.fitting(start).count()
@@ -257,7 +296,7 @@ impl<'a> Table<'a> {
 
     fn shape(&self, start: usize, top: Position) -> Shape {
         let row = self.rows.get(start);
-        let detected = || self.role(start) != Role::Data;
+        let detected = || self.options.header_rows.is_some() || self.role(start) != Role::Data;
         Shape {
             delimiter: self.delimiter,
             width: self.width,
@@ -265,6 +304,7 @@ impl<'a> Table<'a> {
             has_header: row.is_some() && self.options.header.unwrap_or_else(detected),
             title_rows: start as u64,
             blank_rows: row.map_or(0, |row| row.blanks_above),
+            units: self.units_below(start),
         }
     }
 }

@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use partwise_csv::{DecimalMark, Encoding, Options, Type};
+pub use partwise_csv::{DecimalMark, Encoding, Options, RepeatedHeaders, Type};
 use partwise_csv::{Guess, Layout};
 use partwise_query::source::{Request, Scan, Source};
 use partwise_query::{Error, Field, Result, Schema};

@@ -34,6 +34,7 @@ pub(super) struct CsvScan<'a> {
 pub(super) struct Tally {
     pub(super) rows: u64,
     pub(super) blank_rows: u64,
+    pub(super) repeated_headers: u64,
     pub(super) lines: u64,
     pub(super) bytes: u64,
     /// Of the text, for each split that gave rows or ended. An unfinished one ends at `u64::MAX`.
@@ -186,15 +187,17 @@ impl<'a> CsvScan<'a> {
         }
     }
 
-    /// Fails if a last row with `Total` in column `label` would vanish into the other rows' sums.
+    /// Fails if a last row with `Total` in column `label` would vanish into the other rows' sums,
+    /// here or wherever the rows go.
     fn refuse_total(&self, label: usize) -> Result<()> {
         let file = self.file;
-        let Some(aggregation) = self.request.aggregation.filter(|_| file.minds_totals) else {
+        if !file.minds_totals {
             return Ok(());
-        };
+        }
         let mut wanted = self.wanted.iter().zip(&self.present);
         if let Some((_, position)) = wanted.find(|((own, _), _)| *own == label) {
-            let mut telling = aggregation.keys.iter().chain(self.request.filters);
+            let keys = self.request.aggregation.iter().flat_map(|it| &it.keys);
+            let mut telling = keys.chain(self.request.filters);
             if telling.any(|expression| expression.columns().contains(position)) {
                 return Ok(());
             }
@@ -280,7 +283,9 @@ impl Scan for CsvScan<'_> {
             rows_in_source: whole.then_some(tally.rows),
             rows_scanned: Some(tally.rows),
             blank_rows: tally.blank_rows + from_top * layout.blank_rows(),
-            title_rows: from_top * layout.title_rows() + file.input.footer.map_or(0, |it| it.lines),
+            title_rows: from_top * layout.title_rows()
+                + tally.repeated_headers
+                + file.input.footer.map_or(0, |it| it.lines),
             files_read: u64::from(whole || !tally.ranges.is_empty()),
             bytes_read: Some(tally.bytes + top_bytes),
             ..ScanCounts::default()

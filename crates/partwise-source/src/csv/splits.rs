@@ -149,6 +149,7 @@ enum Part {
 struct Seen {
     rows: u64,
     blank_rows: u64,
+    repeated_headers: u64,
     /// Of its last row.
     total_label: Option<usize>,
 }
@@ -194,6 +195,7 @@ impl CsvSplit<'_> {
                     .try_for_each(|builder| builder.append(&block))?;
                 rows += block.rows();
                 seen.blank_rows += block.blank_rows() as u64;
+                seen.repeated_headers += block.repeated_headers() as u64;
                 if block.rows() > 0 {
                     seen.total_label = block.total_label();
                 }
@@ -230,6 +232,7 @@ impl Split for CsvSplit<'_> {
         let mut tally = scan.tally();
         tally.rows += seen.rows;
         tally.blank_rows += seen.blank_rows;
+        tally.repeated_headers += seen.repeated_headers;
         tally.lines += reader.line() - first_line;
         if seen.rows > 0 {
             tally.last_row = tally.last_row.max(Some((self.number, seen.total_label)));
