@@ -47,11 +47,17 @@ fn set(options: &mut Options, name: &str, value: &Bound<PyAny>) -> PyResult<()> 
         }
         "unordered" => engine.unordered = value.extract()?,
         "push" => engine.push = push(&text()?)?,
+        "tolerance" => match value.extract()? {
+            share @ 0.0..1.0 => options.source.database.tolerance = share,
+            _ => return Err(wrong("give a number from 0 to below 1, such as 1e-9")),
+        },
         "bounds" => options.bounds = value.extract()?,
         "delimiter" => {
             format.delimiter = Some(csv::Options::parse_delimiter(&text()?).map_err(wrong)?);
         }
         "header" => format.header = Some(value.extract()?),
+        "header_rows" => format.header_rows = Some(value.extract()?),
+        "repeated_headers" => format.repeated_headers = Some(text()?.parse().map_err(wrong)?),
         "skip_rows" => format.skip_rows = Some(value.extract()?),
         "skip_footer" => format.skip_footer = Some(value.extract()?),
         "null" => format.nulls = text().map(|one| vec![one]).or_else(|_| value.extract())?,
