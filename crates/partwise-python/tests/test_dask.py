@@ -4,6 +4,7 @@ import os
 import signal
 
 import local_clusters
+import manual
 import pytest
 from on_any_cluster import ROWS, OnAnyCluster
 
@@ -48,3 +49,7 @@ def test_the_receipt_counts_the_shuffle_between_workers(client, sales):
     assert partwise.dask.query(client, sql, tables).receipt["rows_shuffled"] == 3
     with pytest.raises(ValueError, match="partitions"):
         partwise.dask.query(client, sql, tables, partitions=0)
+
+
+def test_the_example_in_the_manual(client, tmp_path):
+    manual.run_examples(tmp_path, "partwise.dask", client=client)

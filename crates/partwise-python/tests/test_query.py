@@ -15,6 +15,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import duckdb
+import manual
 import numpy
 import pandas
 import polars
@@ -180,6 +181,12 @@ def test_csv_options(tmp_path):
         encoding="windows-1252",
     )
     assert answer.rows() == [("Zürich", date(2026, 2, 1), 1.25, "7"), (None,) * 4]
+    for text, option in [
+        ("x\nkg\n1\n2\n", {"header_rows": 2}),
+        ("x\n1\nx\n2\n", {"repeated_headers": "skip"}),
+    ]:
+        (tmp_path / "t.csv").write_text(text)
+        assert partwise.query("FROM t", {"t": tmp_path / "t.csv"}, **option).rows() == [(1,), (2,)]
 
 
 @pytest.mark.parametrize(
@@ -191,6 +198,8 @@ def test_csv_options(tmp_path):
         ("FROM t", {"tables": {"t": 5}}, TypeError, "'t' is of type int"),
         ("FROM t", {"tables": {"t": iter([5])}}, TypeError, "not a frame"),
         ("FROM meters", {"thread": 1}, TypeError, "thread: there is no such option"),
+        ("FROM meters", {"types": {"regoin": "text"}}, partwise.QueryError, "did you mean region"),
+        ("FROM meters", {"tolerance": 2}, ValueError, "tolerance: give a number from 0"),
         ("FROM meters", {"threads": 0}, ValueError, "threads: give 1 to"),
         ("FROM meters", {"memory": "lots"}, ValueError, "500MB"),
         ("FROM meters", {"header": "yes"}, TypeError, "header"),
@@ -289,3 +298,7 @@ def test_the_examples_in_the_docs():
     readme = Path(__file__).parents[1] / "README.md"
     failed, tried = doctest.testfile(str(readme), module_relative=False)
     assert failed == 0 < tried
+
+
+def test_the_examples_in_the_manual(tmp_path):
+    manual.run_examples(tmp_path)

@@ -4,6 +4,7 @@ import os
 from datetime import datetime
 
 import local_clusters
+import manual
 import psutil
 import pyarrow
 import pytest
@@ -80,3 +81,7 @@ def test_a_large_answer_stays_on_the_cluster(spark, sales, sql, monkeypatch):
 
 class TestSpark(OnAnyCluster):
     pass
+
+
+def test_the_example_in_the_manual(spark, tmp_path):
+    manual.run_examples(tmp_path, "partwise.spark", spark=spark)

@@ -21,21 +21,6 @@ fn an_explanation_is_text_json_or_a_page() {
     (folder.run(&["explain", TOTALS, "--by", "regoin"])).failed_with(1, &["region"]);
 }
 
-#[test]
-fn the_manual_shows_what_explain_prints() {
-    let keys = [
-        "--by",
-        "region",
-        "--by",
-        "subscriber_id % 4",
-        "--by",
-        "period",
-    ];
-    let printed = Folder::with(&[]).output(&[&["explain", TOTALS][..], &keys].concat());
-    let manual = include_str!("../../../../docs/partitioning.md");
-    assert!(manual.contains(&printed), "{printed}");
-}
-
 #[cfg(unix)]
 #[test]
 fn partitions_may_outnumber_the_open_files() {

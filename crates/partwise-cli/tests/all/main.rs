@@ -2,6 +2,7 @@
 
 mod command;
 mod layouts;
+mod manual;
 mod summaries;
 mod traps;
 

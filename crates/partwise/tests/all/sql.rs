@@ -180,12 +180,3 @@ fn queries_up_to_the_limits_run_and_larger_ones_are_refused() {
         assert!(refusal.contains(limit), "{refusal}");
     }
 }
-
-#[test]
-fn the_manual_has_a_query_that_runs() {
-    let manual = include_str!("../../../../docs/sql.md");
-    let sql = manual
-        .split("```")
-        .find_map(|part| part.strip_prefix("sql\n"));
-    assert_eq!(session().query(sql.unwrap()).unwrap().len(), 3);
-}
