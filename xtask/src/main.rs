@@ -2,6 +2,7 @@
 
 mod bench;
 mod bindings;
+mod dependencies;
 mod lessons;
 mod postgres;
 mod process;

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 
 use crate::process::{self, command};
-use crate::{Result, bindings, lessons, postgres, python};
+use crate::{Result, bindings, dependencies, lessons, postgres, python};
 
 type Step = (&'static str, fn() -> Result);
 
 /// The quick ones come first.
 const STEPS: &[Step] = &[
     ("format", format),
+    ("dependencies", dependencies::check),
     ("ruff", ruff),
     ("mypy", mypy),
     ("harness", harness),
