@@ -59,10 +59,4 @@ impl<R: Read> Reader<R> {
     pub fn skip_lines(&mut self, lines: u64) {
         self.tokenizer.next.line += lines;
     }
-
-    /// The offset after the last record read that had a line end. A file that is still being
-    /// written may have more of the record that starts there.
-    pub fn complete_offset(&self) -> u64 {
-        self.tokenizer.complete
-    }
 }

@@ -28,8 +28,7 @@ pub(crate) struct Tokenizer<R> {
     pub(crate) stop: u64,
     /// Where the next run starts.
     pub(crate) next: Position,
-    /// The offset after the last record that had a line end.
-    pub(crate) complete: u64,
+
     /// Padding, `held` bytes of input, and room for padding.
     buffer: Vec<u8>,
     held: usize,
@@ -60,7 +59,7 @@ impl<R: Read> Tokenizer<R> {
             block_bytes,
             stop: u64::MAX,
             next: start,
-            complete: start.offset,
+
             buffer: vec![0; 2 * PAD],
             held: 0,
             used: 0,
@@ -170,14 +169,7 @@ impl<R: Read> Tokenizer<R> {
         index.lines -= line_ends(&buffer[PAD + covered..PAD + length]).count();
 
         self.used = covered.min(self.held);
-        let ended = if covered > self.held {
-            let mut earlier = index.ends[1..last].iter().map(|&at| at as usize);
-            let previous = earlier.rfind(|&at| is_line_end(buffer[at]));
-            previous.map_or(0, |at| at + 1 - PAD)
-        } else {
-            covered
-        };
-        self.complete = self.next.offset + ended as u64;
+
         self.next.offset += self.used as u64;
         self.next.line += index.lines as u64;
     }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use partwise_query::aggregate::Aggregation;
 use partwise_query::source::Source;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Input, Plan, Result};
 
 use crate::aggregate::Reduced;
 use crate::apart::for_each_apart;
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::receipt::Tally;
 use crate::scan::Scans;
 

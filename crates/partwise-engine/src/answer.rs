@@ -7,11 +7,12 @@ use arrow_schema::SortOptions;
 use partwise_query::aggregate::{Aggregation, Approximation, Partials};
 use partwise_query::expr::Expr;
 use partwise_query::source::Source;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Error, Input, Plan, Result, Schema, Sink, Type};
 
 use crate::aggregate::Reduced;
 use crate::aligned::Aligned;
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::scan::{Reader, Scans};
 use crate::shuffle::Partition;
 use crate::sort::{Order, Sorter};

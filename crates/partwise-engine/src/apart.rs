@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::sync::Mutex;
 
 use partwise_query::Result;
+use partwise_query::sync::lock;
 use rayon::prelude::*;
 
 use crate::Settings;
-use crate::job::{Job, lock};
+use crate::job::Job;
 
 /// Each piece of work may hold a few files open, and a process is often allowed only 256.
 const MOST_AT_ONCE: usize = 64;

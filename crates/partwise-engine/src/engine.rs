@@ -4,10 +4,11 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use partwise_query::aggregate::Partials;
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Batch, Delivery, Error, Plan, Result, Schema, Sink};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::{Progress, Receipt, Settings, answer};
 
 /// Runs plans on its own threads.
@@ -75,7 +76,7 @@ impl Engine {
     pub fn collect(&self, plan: &Plan, progress: &Progress) -> Result<(Vec<Batch>, Receipt)> {
         let mut collector = Collector::default();
         let receipt = self.run(plan, &mut collector, progress)?;
-        Ok((std::mem::take(&mut *lock(&collector.0)), receipt))
+        Ok((unlocked(collector.0), receipt))
     }
 
     /// Runs `plan` only as far as its merged partials. All threads call `consume`, with each key

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use partwise_query::group::Grouper;
 use partwise_query::source::{Piece, Push};
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Error, PartitionKey, Plan, Result, Routing, Schema, Sink};
 
 use crate::aggregate::Reduced;
 use crate::answer::with_scans;
 use crate::apart::for_each_apart;
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::scan::{Consumer, Scans};
 use crate::shuffle::{Partition, Shuffle};
 use crate::stash::Label;

@@ -1,8 +1,9 @@
 //! What the stages of one running query share.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use partwise_query::source::ScanCounts;
+use partwise_query::sync::lock;
 
 use crate::receipt::Tally;
 use crate::scan::Moved;
@@ -50,9 +51,4 @@ impl<'j> Job<'j> {
             tally.partition_rows = partition_rows;
         }
     }
-}
-
-/// A panic elsewhere already ends the query, so a poisoned lock needs no second one.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,11 +5,12 @@ use std::sync::{Mutex, OnceLock};
 
 use partwise_query::group::{Grouper, hash_rows};
 use partwise_query::source::Piece;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Result, Routing, Type};
 use rayon::prelude::*;
 
 use crate::bags::Bagger;
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::load::Load;
 use crate::shuffle::{Partition, Shuffle};
 use crate::stash::{Label, Parcel};

@@ -32,6 +32,6 @@ pub use engine::Engine;
 pub use gather::Gathered;
 pub use partwise_query::{Error, Result};
 pub use progress::Progress;
-pub use receipt::{Receipt, ReceiptUnits};
+pub use receipt::Receipt;
 pub use settings::{Settings, Thresholds};
 pub use visit::Visitor;

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use partwise_model::{Constants, Work, skew};
+use partwise_model::{Constants, Units, Work, skew};
 use partwise_query::Schema;
 use partwise_query::aggregate::Approximation;
 use partwise_query::source::ScanCounts;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The work behind an answer. A figure that the source cannot know is `None`.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Receipt {
     /// Rows that the sources hold.
@@ -22,7 +22,7 @@ pub struct Receipt {
     pub groups: Option<u64>,
     /// CSV rows passed over because no cell had a value.
     pub blank_rows: u64,
-    /// CSV rows passed over above a header.
+    /// CSV rows passed over above or below a table.
     pub title_rows: u64,
     /// Rows, or partial rows, that left the sources.
     pub rows_transferred: u64,
@@ -43,7 +43,8 @@ pub struct Receipt {
     /// Bytes written to spill files.
     pub bytes_spilled: u64,
     /// The work, priced by the model's default constants.
-    pub units: ReceiptUnits,
+    #[serde(with = "UnitsFields")]
+    pub units: Units,
     /// For each inexact column, its method and error.
     pub approximate: BTreeMap<String, Approximation>,
     /// The SQL sent to databases.
@@ -52,30 +53,63 @@ pub struct Receipt {
     pub seconds: f64,
 }
 
-/// [`partwise_model::Units`] as a receipt shows them.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct ReceiptUnits {
-    /// Touching the rows of the busiest worker.
-    pub critical_path: f64,
-    /// Moving rows between partitions.
-    pub shuffle: f64,
-    /// Coordinating the partitions.
-    pub coordination: f64,
-    /// The sum of those three.
-    pub total: f64,
-    /// Touching every row on one thread.
-    pub single_machine: f64,
+/// The model does without serde.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Units")]
+struct UnitsFields {
+    critical_path: f64,
+    shuffle: f64,
+    coordination: f64,
+    total: f64,
+    single_machine: f64,
 }
 
-impl From<partwise_model::Units> for ReceiptUnits {
-    fn from(units: partwise_model::Units) -> Self {
+impl Receipt {
+    /// The receipt of no work at all, from which a total starts.
+    pub fn zero() -> Self {
         Self {
-            critical_path: units.critical_path,
-            shuffle: units.shuffle,
-            coordination: units.coordination,
-            total: units.total,
-            single_machine: units.single_machine,
+            rows_matched: Some(0),
+            ..Self::of_sources(ScanCounts::zero())
         }
+    }
+
+    /// The figures that sources count themselves.
+    pub fn of_sources(counts: ScanCounts) -> Self {
+        Self {
+            rows_in_source: counts.rows_in_source,
+            rows_scanned: counts.rows_scanned,
+            blank_rows: counts.blank_rows,
+            title_rows: counts.title_rows,
+            files_read: counts.files_read,
+            files_skipped: counts.files_skipped,
+            bytes_read: counts.bytes_read,
+            statements: counts.statements,
+            ..Self::default()
+        }
+    }
+
+    /// Adds the work of a run on other input. One unknown figure makes the total unknown. Groups,
+    /// partitions, errors and seconds do not add up, and stay as they are.
+    pub fn add(&mut self, other: &Self) {
+        let both = |a: Option<u64>, b: Option<u64>| Some(a? + b?);
+        self.rows_in_source = both(self.rows_in_source, other.rows_in_source);
+        self.rows_scanned = both(self.rows_scanned, other.rows_scanned);
+        self.rows_matched = both(self.rows_matched, other.rows_matched);
+        self.bytes_read = both(self.bytes_read, other.bytes_read);
+        self.blank_rows += other.blank_rows;
+        self.title_rows += other.title_rows;
+        self.rows_transferred += other.rows_transferred;
+        self.values_transferred += other.values_transferred;
+        self.files_read += other.files_read;
+        self.files_skipped += other.files_skipped;
+        self.rows_shuffled += other.rows_shuffled;
+        self.bytes_spilled += other.bytes_spilled;
+        self.units.critical_path += other.units.critical_path;
+        self.units.shuffle += other.units.shuffle;
+        self.units.coordination += other.units.coordination;
+        self.units.total += other.units.total;
+        self.units.single_machine += other.units.single_machine;
+        self.statements.extend_from_slice(&other.statements);
     }
 }
 
@@ -120,31 +154,23 @@ impl Tally {
             rows_shuffled: self.rows_shuffled,
             partitions: self.partition_rows.len() as u64,
         });
-        let sources = self.sources.unwrap_or_default();
         let inexact = answer
             .fields
             .iter()
             .filter_map(|field| Some((field.name.clone(), field.approximate.clone()?)));
         Receipt {
-            rows_in_source: sources.rows_in_source,
-            rows_scanned: sources.rows_scanned,
             rows_matched: self.rows_matched,
             groups: self.groups,
-            blank_rows: sources.blank_rows,
-            title_rows: sources.title_rows,
             rows_transferred: self.rows_transferred,
             values_transferred: self.values_transferred,
-            files_read: sources.files_read,
-            files_skipped: sources.files_skipped,
-            bytes_read: sources.bytes_read,
             rows_shuffled: self.rows_shuffled,
             skew: skew(&self.partition_rows),
             partition_rows: self.partition_rows,
             bytes_spilled,
-            units: units.into(),
+            units,
             approximate: inexact.collect(),
-            statements: sources.statements,
             seconds,
+            ..Receipt::of_sources(self.sources.unwrap_or_default())
         }
     }
 }

@@ -8,10 +8,11 @@ use partwise_query::expr::Expr;
 use partwise_query::source::{
     Piece, Push, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Error, Plan, Result};
 use rayon::prelude::*;
 
-use crate::job::{Job, lock};
+use crate::job::Job;
 
 /// Takes what one worker reads, already filtered.
 pub(crate) trait Consumer: Send {

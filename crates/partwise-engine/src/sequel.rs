@@ -5,10 +5,11 @@ use std::sync::Mutex;
 use partwise_query::aggregate::{Aggregate, Aggregation, Function, Grouping, Partials, States};
 use partwise_query::expr::Expr;
 use partwise_query::source::Piece;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Result, Type};
 use rayon::prelude::*;
 
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::key_shuffle::KeyShuffle;
 use crate::merge::{merge, types_of};
 use crate::reducer::Reducer;

@@ -3,10 +3,11 @@
 use std::sync::Mutex;
 
 use partwise_query::source::Piece;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Result, Routing};
 use rayon::prelude::*;
 
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::load::Load;
 use crate::packed::Packed;
 use crate::stash::{Label, Parcel};

@@ -7,10 +7,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use partwise_query::source::Piece;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Error, Result};
 
 use crate::Settings;
-use crate::job::lock;
 use crate::load::Load;
 
 /// Sketches that wait, one for each split and group, grow with the input even when groups are

@@ -4,9 +4,10 @@ use std::sync::Mutex;
 
 use partwise_query::expr::Expr;
 use partwise_query::source::Piece;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Column, Plan, Result};
 
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::scan::{Consumer, Reader};
 use crate::shuffle::Partition;
 use crate::stash::Label;

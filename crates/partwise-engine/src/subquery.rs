@@ -4,15 +4,13 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use partwise_query::source::{
-    Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
+    BATCH_ROWS, Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Delivery, Result, Schema, Sink};
 
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::stash::{Label, Parcel};
-
-/// Batches of this many rows stay in cache through filtering and grouping.
-const BATCH_ROWS: usize = 4_096;
 
 /// The sink of a subquery.
 pub(crate) struct Holder<'j> {

@@ -1,8 +1,9 @@
 //! A frame whose columns are turned into Arrow only when a query reads them.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use partwise::source::Memory;
+use partwise::sync::lock;
 use partwise::{Error, Request, Result, Scan, Schema, Source};
 use pyo3::prelude::*;
 
@@ -45,7 +46,7 @@ impl LazyFrame {
     }
 
     fn known(&self) -> MutexGuard<'_, Schema> {
-        self.schema.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.schema)
     }
 }
 

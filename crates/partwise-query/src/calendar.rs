@@ -3,8 +3,10 @@
 use crate::Type;
 
 pub(crate) const SECONDS_PER_DAY: i64 = 86_400;
-pub(crate) const MICROS_PER_SECOND: i64 = 1_000_000;
-pub(crate) const MICROS_PER_DAY: i64 = SECONDS_PER_DAY * MICROS_PER_SECOND;
+/// A second, in the unit of [`Type::Timestamp`].
+pub const MICROS_PER_SECOND: i64 = 1_000_000;
+/// A day, likewise.
+pub const MICROS_PER_DAY: i64 = SECONDS_PER_DAY * MICROS_PER_SECOND;
 
 /// Days in 400 years, after which the calendar repeats.
 const DAYS_PER_ERA: i64 = 146_097;
@@ -12,7 +14,7 @@ const DAYS_PER_ERA: i64 = 146_097;
 const EPOCH_FROM_MARCH: i64 = 719_468;
 
 /// How many units of a date or timestamp type make a day.
-pub(crate) fn ticks_per_day(ty: Type) -> i64 {
+pub fn ticks_per_day(ty: Type) -> i64 {
     match ty {
         Type::Timestamp => MICROS_PER_DAY,
         Type::TimestampNanos => MICROS_PER_DAY * 1000,

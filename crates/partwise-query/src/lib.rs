@@ -2,7 +2,7 @@
 
 pub mod aggregate;
 mod arrow;
-mod calendar;
+pub mod calendar;
 mod column;
 mod column_codec;
 mod error;
@@ -15,6 +15,7 @@ mod select;
 mod sink;
 pub mod source;
 pub mod sql;
+pub mod sync;
 mod tally;
 pub mod text;
 mod types;
@@ -28,4 +29,4 @@ pub use routing::Routing;
 pub use select::selected;
 pub use sink::{Delivery, Sink};
 pub use tally::tally;
-pub use types::{Field, Schema, Type, Value};
+pub use types::{Field, Schema, Type, Value, same_name};

@@ -35,6 +35,37 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Computes `outputs`, which are the columns of `schema`, for each row of `input`.
+    pub fn new(input: Input, outputs: Vec<Expr>, schema: Schema) -> Self {
+        Self {
+            input,
+            filters: Vec::new(),
+            aggregation: None,
+            having: None,
+            outputs,
+            schema,
+            order: Vec::new(),
+            offset: 0,
+            limit: None,
+        }
+    }
+
+    /// `SELECT * FROM input`.
+    pub fn every_row(input: Input) -> Self {
+        let schema = input.schema().clone();
+        Self::new(input, Expr::columns_of(&schema), schema)
+    }
+
+    /// The levels of the query, from the one that reads the table out to this one.
+    pub fn levels(&self) -> Vec<&Self> {
+        let mut levels = match &self.input {
+            Input::Subquery(inner) => inner.levels(),
+            _ => Vec::new(),
+        };
+        levels.push(self);
+        levels
+    }
+
     /// The input's columns to ask for, ascending: those used after filtering, or below
     /// [`Push::Columns`] all that can be read.
     pub fn columns_to_request(&self, push: Push) -> Vec<usize> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::aggregate::{Aggregation, Approximation, Partials};
 use crate::expr::Expr;
-use crate::{Batch, Result, Routing, Schema};
+use crate::{Batch, Result, Schema};
 
 /// A table that can be read in splits.
 pub trait Source: Send + Sync {
@@ -29,6 +29,9 @@ pub trait Source: Send + Sync {
         Vec::new()
     }
 }
+
+/// Rows that a source hands over at a time: a handful of columns stay in the second-level cache.
+pub const BATCH_ROWS: usize = 4096;
 
 /// How far work moves to the source.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -157,22 +160,6 @@ impl Piece {
         match self {
             Self::Rows(rows) => rows.bytes(),
             Self::Partials(partials) => partials.bytes(),
-        }
-    }
-
-    /// Each partition's share.
-    pub fn deal(self, routing: &Routing) -> Vec<Self> {
-        match self {
-            Self::Rows(rows) => routing
-                .deal_rows(&rows)
-                .into_iter()
-                .map(Self::Rows)
-                .collect(),
-            Self::Partials(partials) => partials
-                .deal(routing)
-                .into_iter()
-                .map(Self::Partials)
-                .collect(),
         }
     }
 }

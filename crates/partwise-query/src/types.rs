@@ -37,6 +37,16 @@ impl Type {
         matches!(self, Self::Int | Self::Decimal(_) | Self::Float)
     }
 
+    /// Whether this is a date or a timestamp.
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Date | Self::Timestamp | Self::TimestampNanos)
+    }
+
+    /// Whether this is text, JSON included.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Json)
+    }
+
     /// Digits after the decimal point: zero for all but decimals.
     pub fn scale(self) -> u8 {
         match self {
@@ -147,11 +157,15 @@ impl Schema {
     /// The position of the column spelt `name`, or else of the first that differs only by case.
     pub fn find(&self, name: &str) -> Option<usize> {
         let names = || self.fields.iter().map(|field| field.name.as_str());
-        names().position(|own| own == name).or_else(|| {
-            let folded = name.to_lowercase();
-            names().position(|own| own.to_lowercase() == folded)
-        })
+        let spelt = names().position(|own| own == name);
+        spelt.or_else(|| names().position(|own| same_name(own, name)))
     }
+}
+
+/// Whether two names differ at most by case.
+pub fn same_name(left: &str, right: &str) -> bool {
+    let folded = |name| str::chars(name).flat_map(char::to_lowercase);
+    folded(left).eq(folded(right))
 }
 
 impl FromIterator<Field> for Schema {

@@ -17,5 +17,5 @@ pub use files::{DataFile, Options, Record, RecordedKey, list, list_if_any, open}
 #[cfg(feature = "csv")]
 pub use files::{Finding, OpenPortion, Portion, SharedFile};
 pub use memory::Memory;
-pub use partwise_query::text::without_passwords;
+
 pub use union::Union;

@@ -8,11 +8,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch};
 use partwise_query::expr::Expr;
 use partwise_query::source::{
-    Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
+    BATCH_ROWS, Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
 use partwise_query::{Batch, Column, Result, Schema, Value};
 
-use crate::part::{BATCH_ROWS, blame, check_readable, own_positions};
+use crate::part::{blame, check_readable, own_positions};
 
 const PLACE: &str = "the table in memory";
 const SPLIT_ROWS: usize = 16 * BATCH_ROWS;

@@ -1,17 +1,14 @@
 //! How one part of a table answers for the whole table's columns.
 
 use partwise_query::source::Splits;
-use partwise_query::{Error, Field, Result, Schema, Type};
-
-/// Rows per batch: a handful of columns stay in the second-level cache.
-pub(crate) const BATCH_ROWS: usize = 4096;
+use partwise_query::{Error, Field, Result, Schema, Type, same_name};
 
 /// For each column of `part`, its position in `table`. No position is given twice, and the same
 /// spelling goes before one that differs by case.
 pub(crate) fn positions_in(table: &Schema, part: &Schema) -> Vec<Option<usize>> {
     let mut positions = vec![None; part.fields.len()];
     let mut taken = vec![false; table.fields.len()];
-    let tests: [fn(&str, &str) -> bool; 2] = [|a, b| a == b, |a, b| folded(a).eq(folded(b))];
+    let tests: [fn(&str, &str) -> bool; 2] = [|a, b| a == b, same_name];
     for same in tests {
         // Parts mostly list their columns in one order, so the search goes on from the last find.
         let mut next = 0;
@@ -28,10 +25,6 @@ pub(crate) fn positions_in(table: &Schema, part: &Schema) -> Vec<Option<usize>> 
         }
     }
     positions
-}
-
-fn folded(name: &str) -> impl Iterator<Item = char> {
-    name.chars().flat_map(char::to_lowercase)
 }
 
 /// For each column of `table`, its position in `part`, if the part has values for it.

@@ -5,9 +5,10 @@ use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
+use partwise_query::sync::lock;
 use partwise_query::{Error, Result};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, ffi, params};
 use serde::{Deserialize, Serialize};
@@ -321,7 +322,7 @@ impl Store {
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, Open> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.open)
     }
 
     pub(crate) fn with<T>(

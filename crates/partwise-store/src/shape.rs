@@ -1,11 +1,12 @@
 //! A summary's query, planned over some columns.
 
 use std::cell::RefCell;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use partwise_query::aggregate::{Aggregate, Aggregation, Function, Kind, Recipe, State};
 use partwise_query::expr::Expr;
 use partwise_query::source::{Request, Scan, Source};
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Error, Input, Plan, Result, Schema, sql};
 
 /// What a query's `FROM` names.
@@ -276,7 +277,7 @@ impl Shapes {
     /// # Errors
     /// As [`Shape::new`].
     pub fn over(&self, columns: &Schema) -> Result<Arc<Shape>> {
-        let mut planned = self.planned.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut planned = lock(&self.planned);
         let fits = |shape: &&Arc<Shape>| {
             let (ours, theirs) = (shape.columns().fields.iter(), columns.fields.iter());
             (ours.map(|field| (&field.name, field.ty))).eq(theirs.map(|it| (&it.name, it.ty)))

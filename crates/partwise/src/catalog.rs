@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use partwise_datagen::Dataset;
 use partwise_engine::Progress;
 use partwise_query::source::Source;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Plan, Result, sql};
 use partwise_source::Union;
 
@@ -74,7 +75,7 @@ impl sql::Catalog for Catalog<'_> {
     }
 
     fn open(&self, location: &str) -> Result<Arc<dyn Source>> {
-        let mut opened = self.opened.lock().expect("a panic ends the query");
+        let mut opened = lock(&self.opened);
         if let Some(source) = opened.get(location) {
             return Ok(source.clone());
         }

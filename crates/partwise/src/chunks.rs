@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use arrow_array::RecordBatch;
 use arrow_ipc::reader::StreamReader;
@@ -13,6 +13,7 @@ use partwise_engine::Settings;
 use partwise_query::source::{
     Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
+use partwise_query::sync::lock;
 use partwise_query::{Error, Result, Schema};
 use partwise_source::{Memory, Union};
 
@@ -85,10 +86,6 @@ impl Chunks {
             rows: batch.num_rows() as u64,
         })
     }
-}
-
-fn lock(file: &Mutex<File>) -> MutexGuard<'_, File> {
-    file.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// One batch in the file, which is one split.

@@ -6,12 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use arrow_array::StringViewArray;
 use partwise_datagen::{Dataset, Kind};
 use partwise_query::source::{
-    Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
+    BATCH_ROWS, Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
 use partwise_query::{Batch, Column, Field, Result, Schema, Type};
 
 const SPLIT_ROWS: u64 = 32_768;
-const BATCH_ROWS: u64 = 4096;
 /// What a value counts for in the measure of progress.
 const VALUE_BYTES: u64 = 8;
 
@@ -102,7 +101,7 @@ impl Split for Rows<'_> {
 
     fn read(self: Box<Self>, consume: &mut dyn FnMut(Piece) -> Result<()>) -> Result<()> {
         let scan = self.scan;
-        for range in pieces(self.rows, BATCH_ROWS) {
+        for range in pieces(self.rows, BATCH_ROWS as u64) {
             let rows = range.end - range.start;
             scan.rows_made.fetch_add(rows, Ordering::Relaxed);
             let made = scan.dataset.columns(range).into_iter().enumerate();

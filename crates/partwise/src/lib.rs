@@ -25,9 +25,10 @@ pub use output::{Format, OutputFile, Screen, Writer};
 pub use partition::Partitioned;
 pub use partwise_datagen::Dataset;
 pub use partwise_engine::{Progress, Receipt, Settings, Thresholds};
+pub use partwise_model::Units;
 pub use partwise_query::source::{Push, Request, Scan, Source};
 pub use partwise_query::{
-    Batch, Column, Delivery, Error, Field, Result, Schema, Sink, Type, Value, text,
+    Batch, Column, Delivery, Error, Field, Result, Schema, Sink, Type, Value, sync, text,
 };
 pub use partwise_source as source;
 pub use partwise_summary::Estimate;

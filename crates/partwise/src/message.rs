@@ -1,7 +1,7 @@
 //! Text for people, safe to put on a terminal.
 
 use partwise_engine::Receipt;
-pub use partwise_source::without_passwords;
+use partwise_query::text::without_passwords;
 
 /// `text` on one line, with control characters and changes of writing direction spelt out.
 pub fn visible(text: &str) -> String {

@@ -7,7 +7,6 @@ use std::time::Instant;
 use arrow_array::RecordBatch;
 use partwise_datagen::Dataset;
 use partwise_engine::{Engine, Progress, Receipt, Settings};
-use partwise_query::expr::Expr;
 use partwise_query::source::Source;
 use partwise_query::{Error, Input, Plan, Result, Sink};
 use partwise_source::Memory;
@@ -142,7 +141,7 @@ impl Session {
         progress: &Progress,
     ) -> Result<Receipt> {
         let (schema, source) = (Generated(dataset).schema()?, Arc::new(Generated(dataset)));
-        let plan = every_row(Input::Table(source, schema));
+        let plan = Plan::every_row(Input::Table(source, schema));
         self.engine.run(&plan, sink, progress)
     }
 
@@ -180,23 +179,4 @@ impl Session {
 pub(crate) fn since(start: Instant, mut receipt: Receipt) -> Receipt {
     receipt.seconds = start.elapsed().as_secs_f64();
     receipt
-}
-
-/// `SELECT * FROM input`.
-pub(crate) fn every_row(input: Input) -> Plan {
-    let schema = input.schema().clone();
-    let columns = schema.fields.iter().enumerate();
-    Plan {
-        outputs: columns
-            .map(|(at, field)| Expr::column(at, field.ty))
-            .collect(),
-        input,
-        schema,
-        filters: Vec::new(),
-        aggregation: None,
-        having: None,
-        order: Vec::new(),
-        offset: 0,
-        limit: None,
-    }
 }

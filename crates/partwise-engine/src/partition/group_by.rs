@@ -80,17 +80,14 @@ impl GroupBy {
             });
             aggregates.push(aggregate);
         }
-        let outputs = fields.iter().enumerate();
+        let schema = Schema { fields };
         Ok(Plan {
-            input: Input::Table(source, input),
-            filters: Vec::new(),
             aggregation: Some(Aggregation { keys, aggregates }),
-            having: None,
-            outputs: (outputs.map(|(at, field)| Expr::column(at, field.ty))).collect(),
-            schema: Schema { fields },
-            order: Vec::new(),
-            offset: 0,
-            limit: None,
+            ..Plan::new(
+                Input::Table(source, input),
+                Expr::columns_of(&schema),
+                schema,
+            )
         })
     }
 }

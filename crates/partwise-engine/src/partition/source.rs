@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use partwise_query::aggregate::{Aggregation, Reduction};
 use partwise_query::source::{
-    Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
+    BATCH_ROWS, Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
 use partwise_query::{Result, Schema};
 
 use super::Table;
-
-/// Few enough that a batch stays in cache while it is grouped.
-const BATCH_ROWS: usize = 4096;
 
 /// A source with one split for each partition. It serves plans without filters.
 pub(super) struct Partitions {

@@ -4,10 +4,11 @@ mod order;
 
 use std::sync::Mutex;
 
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Result, Routing};
 use rayon::prelude::*;
 
-use crate::job::{Job, lock};
+use crate::job::Job;
 use crate::load::Load;
 use crate::shuffle::{Partition, Shuffle};
 use crate::stash::{Label, Parcel};

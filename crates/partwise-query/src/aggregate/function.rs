@@ -37,7 +37,7 @@ pub enum Bound {
 }
 
 /// How an inexact column was computed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Approximation {
     /// The sketch or the place of computation.
     pub method: String,

@@ -12,16 +12,6 @@ use crate::text::{self, Printer};
 use crate::{Column, Error, Result, Type, Value};
 
 impl Type {
-    /// Whether this is a date or a timestamp.
-    pub fn is_time(self) -> bool {
-        matches!(self, Self::Date | Self::Timestamp | Self::TimestampNanos)
-    }
-
-    /// Whether this is text, JSON included.
-    pub fn is_text(self) -> bool {
-        matches!(self, Self::Text | Self::Json)
-    }
-
     /// Whether `CAST` leads from this type to `to`, for some values at least.
     pub fn casts_to(self, to: Self) -> bool {
         let counts = |ty: Self| ty.is_number() || ty == Self::Bool;

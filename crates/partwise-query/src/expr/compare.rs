@@ -7,10 +7,9 @@ use arrow_buffer::BooleanBuffer;
 
 use super::Comparison;
 use super::call::{Call, Side, mask};
+use crate::group::INLINE_BYTES;
 use crate::{Column, Value};
 
-/// The longest text that a view holds in itself.
-const INLINE: usize = 12;
 /// Up to this many values, a vectorised pass for each beats a binary search.
 const SHORT_LIST: usize = 16;
 
@@ -110,7 +109,7 @@ fn by_order(
 
 fn equal_text(cells: &StringViewArray, text: &str) -> BooleanBuffer {
     let view = arrow_array::builder::make_view(text.as_bytes(), 0, 0);
-    if text.len() <= INLINE {
+    if text.len() <= INLINE_BYTES as usize {
         return mask(cells.views(), move |cell| cell == view);
     }
     // The low half of a view is the length and the first four bytes.

@@ -23,7 +23,7 @@ pub use op::{
 };
 pub(crate) use time_format::{printing_items, reading_items};
 
-use crate::{Type, Value};
+use crate::{Schema, Type, Value};
 
 /// An operation on arguments whose types have been checked and made to agree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,12 @@ impl Expr {
     /// The column at `position`.
     pub fn column(position: usize, ty: Type) -> Self {
         Self::new(Op::Column(position), [], ty)
+    }
+
+    /// Each column of `schema`.
+    pub fn columns_of(schema: &Schema) -> Vec<Self> {
+        let fields = schema.fields.iter().enumerate();
+        Vec::from_iter(fields.map(|(at, field)| Self::column(at, field.ty)))
     }
 
     /// A constant.

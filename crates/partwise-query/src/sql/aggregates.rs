@@ -1,5 +1,6 @@
 //! Calls of aggregate functions.
 
+use partwise_summary::DistinctCount;
 use sqlparser::ast;
 
 use super::fault::{Bind, Fault};
@@ -10,8 +11,6 @@ use crate::aggregate::{Aggregate, Bound, Function};
 use crate::expr::{Comparison, Expr, Op};
 use crate::{Type, Value};
 
-/// HyperLogLog's precision unless one is given: 16 KB a sketch, and a standard error of 0.8%.
-const DEFAULT_PRECISION: i128 = 14;
 const PRECISIONS: std::ops::RangeInclusive<i128> = 4..=18;
 const TOP_COUNTS: std::ops::RangeInclusive<i128> = 1..=10_000;
 
@@ -211,7 +210,9 @@ fn function(name: &str, arguments: &mut Vec<Expr>) -> Bind<Function> {
         }
         ("approx_count_distinct", precision) => {
             let precision = precision.map(|it| whole_number(&it, "the precision", PRECISIONS));
-            let precision = precision.transpose()?.unwrap_or(DEFAULT_PRECISION);
+            let precision = precision
+                .transpose()?
+                .unwrap_or(DistinctCount::DEFAULT_PRECISION.into());
             Function::ApproxCountDistinct(precision as u8, Bound::Estimate)
         }
         (_, q) => Function::QuantileDisc(fraction(q.expect("quantiles take two arguments"))?),

@@ -7,10 +7,10 @@ use sqlparser::tokenizer::Span;
 
 use super::fault::{Bind, Fault, query_start, unknown};
 use super::query::{Relation, rename};
-use super::{Binder, MAX_NESTING, literal, parse, same_name, size};
+use super::{Binder, MAX_NESTING, literal, parse, size};
 use crate::expr::Expr;
 use crate::source::Source;
-use crate::{Input, Schema};
+use crate::{Input, Schema, same_name};
 
 /// A subquery with a larger column is not merged into its reader, which would copy that column's
 /// expression for each use.
@@ -32,10 +32,9 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn of_schema(schema: &Schema) -> Self {
-        let fields = schema.fields.iter().enumerate();
-        let columns = fields.map(|(at, field)| (field.name.clone(), Expr::column(at, field.ty)));
+        let names = schema.fields.iter().map(|field| field.name.clone());
         Self {
-            columns: columns.collect(),
+            columns: names.zip(Expr::columns_of(schema)).collect(),
             ..Self::default()
         }
     }
@@ -75,11 +74,7 @@ impl Table {
                 },
             ));
         }
-        let levels = std::iter::successors(Some(&plan), |plan| match &plan.input {
-            Input::Subquery(inner) => Some(inner),
-            _ => None,
-        });
-        if levels.count() >= MAX_NESTING {
+        if plan.levels().len() >= MAX_NESTING {
             return Err(parse::too_deep());
         }
         let mut table = Self::of_schema(&plan.schema);

@@ -152,8 +152,3 @@ fn size(expr: &Expr) -> usize {
     };
     expr.nodes().map(terms).sum()
 }
-
-fn same_name(left: &str, right: &str) -> bool {
-    let folded = |name| str::chars(name).flat_map(char::to_lowercase);
-    folded(left).eq(folded(right))
-}

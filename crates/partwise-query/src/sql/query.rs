@@ -10,7 +10,7 @@ use super::fault::{Bind, Fault, query_start, start};
 use super::from::Table;
 use super::scope::{Clause, Scope, check_readable};
 use super::select::Clauses;
-use crate::{Plan, Schema, Type, Value};
+use crate::{Plan, Schema, Type, Value, same_name};
 
 /// A checked query that another may still read.
 #[derive(Clone)]
@@ -147,7 +147,7 @@ impl Binder<'_> {
             )?;
             if self.named[outer..]
                 .iter()
-                .any(|(own, _)| super::same_name(own, &name.value))
+                .any(|(own, _)| same_name(own, &name.value))
             {
                 return Err(Fault::new(format!("WITH names {name} twice"), name.span));
             }

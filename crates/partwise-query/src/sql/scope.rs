@@ -5,10 +5,10 @@ use sqlparser::tokenizer::Span;
 
 use super::fault::{Bind, Fault, start, unknown};
 use super::from::Table;
-use super::{Binder, MAX_DEPTH, same_name};
+use super::{Binder, MAX_DEPTH};
 use crate::aggregate::{Aggregate, Approximation};
 use crate::expr::{Expr, identifier};
-use crate::{Field, Schema, Type};
+use crate::{Field, Schema, Type, same_name};
 
 /// The rules of the clause that an expression stands in.
 #[derive(Clone, Copy)]

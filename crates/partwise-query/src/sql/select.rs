@@ -8,11 +8,11 @@ use super::from::Table;
 use super::query::{Relation, make_names_unique};
 use super::scalar::unbracketed;
 use super::scope::{Clause, Form, Scope, check_readable};
-use super::{Binder, bounds, literal, same_name, typing};
+use super::{Binder, bounds, literal, typing};
 use crate::aggregate::Aggregation;
 use crate::expr::{Expr, Op, identifier};
 use crate::source::{Push, Request, Source};
-use crate::{Field, Input, Plan, Schema, SortKey, Type, Value};
+use crate::{Field, Input, Plan, Schema, SortKey, Type, Value, same_name};
 
 /// The supported clauses. No select list stands for `*`.
 #[derive(Default)]
@@ -160,7 +160,7 @@ impl Binder<'_> {
             filters,
             having,
             order,
-            ..streaming(schema, outputs, input)
+            ..Plan::new(input, outputs, schema)
         };
         if grouped {
             scope.group(&mut plan)?;
@@ -248,37 +248,10 @@ fn order_over(order: &[SortKey], keys: &[Expr]) -> Bind<Vec<SortKey>> {
     order.iter().map(term).collect()
 }
 
-/// A plan that passes on the answer of `inner`.
-fn reading(inner: Plan) -> Plan {
-    let fields = inner.schema.fields.iter().enumerate();
-    let outputs = fields
-        .map(|(at, field)| Expr::column(at, field.ty))
-        .collect();
-    streaming(
-        inner.schema.clone(),
-        outputs,
-        Input::Subquery(Box::new(inner)),
-    )
-}
-
-fn streaming(schema: Schema, outputs: Vec<Expr>, input: Input) -> Plan {
-    Plan {
-        input,
-        filters: Vec::new(),
-        aggregation: None,
-        having: None,
-        outputs,
-        schema,
-        order: Vec::new(),
-        offset: 0,
-        limit: None,
-    }
-}
-
 /// The different rows of an answer, in any order.
 pub(super) fn without_repeats(mut plan: Plan) -> Bind<Plan> {
     if (plan.offset, plan.limit) != (0, None) {
-        plan = reading(plan);
+        plan = Plan::every_row(Input::Subquery(plan.into()));
     }
     plan.order.clear();
     distinct(plan)
@@ -291,7 +264,7 @@ fn distinct(mut plan: Plan) -> Bind<Plan> {
         let order = order_over(&std::mem::take(&mut plan.order), &plan.outputs)?;
         plan = Plan {
             order,
-            ..reading(plan)
+            ..Plan::every_row(Input::Subquery(plan.into()))
         };
     }
     let mut keys = Vec::new();

@@ -13,4 +13,4 @@ mod print;
 
 pub use parse::parse;
 pub use passwords::without_passwords;
-pub use print::{Printer, print_float, print_integer, to_json, to_string};
+pub use print::{Printer, to_json, to_string};

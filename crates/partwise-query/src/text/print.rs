@@ -103,7 +103,7 @@ pub fn to_json(value: &Value, ty: Type) -> String {
 
 /// Appends the shortest text that reads back as `value`: `1.0`, `1e+20`, `1e-05`, `nan`, `inf`.
 #[inline]
-pub fn print_float(value: f64, out: &mut Vec<u8>) {
+fn print_float(value: f64, out: &mut Vec<u8>) {
     if (1e-4..1e16).contains(&value.abs()) || value == 0.0 {
         out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
     } else {
@@ -129,7 +129,7 @@ fn print_extreme_float(value: f64, out: &mut Vec<u8>) {
 
 /// Appends an integer, an unscaled decimal, a date or a timestamp, as `ty` says.
 #[inline]
-pub fn print_integer(value: i64, ty: Type, out: &mut Vec<u8>) {
+fn print_integer(value: i64, ty: Type, out: &mut Vec<u8>) {
     match ty {
         Type::Date => print_date(value, out),
         Type::Timestamp | Type::TimestampNanos => print_timestamp(value, ty, out),

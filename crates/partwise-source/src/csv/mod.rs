@@ -16,11 +16,12 @@ mod survey;
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 pub use partwise_csv::{DecimalMark, Encoding, Options, RepeatedHeaders, Type};
 use partwise_csv::{Guess, Layout};
 use partwise_query::source::{Request, Scan, Source};
+use partwise_query::sync::lock;
 use partwise_query::{Error, Field, Result, Schema};
 
 use input::Input;
@@ -66,7 +67,7 @@ struct Known {
     /// The proven starts of the first splits.
     starts: Vec<u64>,
     surveyed: bool,
-    complete_bytes: Option<u64>,
+
     /// Where the last record ends, once some reading got there.
     end: Option<portion::Mark>,
     /// The columns of which a portion has observed every value.
@@ -111,7 +112,7 @@ impl CsvFile {
                 columns: layout.columns().to_vec(),
                 starts: vec![start],
                 surveyed: false,
-                complete_bytes: None,
+
                 end: None,
                 seen_whole: Vec::new(),
             }),
@@ -121,7 +122,7 @@ impl CsvFile {
     }
 
     /// Leaves only the records that start within `bytes`. The range must begin at 0 or at a
-    /// record, such as the [`Self::complete_bytes`] of the file before it grew. Gives `None` if
+    /// record, such as the first that the file has gained since it was last read. Gives `None` if
     /// the file is compressed, is not UTF-8 or has a footer, and so can only be read whole.
     pub fn with_range(mut self, bytes: Range<u64>) -> Option<Self> {
         self.input.is_extensible().then_some(())?;
@@ -133,14 +134,8 @@ impl CsvFile {
         Some(self)
     }
 
-    /// After a whole scan of a plain file: the offset after the last record read that has a line
-    /// end. If this is short of the file's length, the last row may have been read half written.
-    pub fn complete_bytes(&self) -> Option<u64> {
-        self.known().complete_bytes
-    }
-
     fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.known)
     }
 
     /// How many pieces a plain file is cut into.

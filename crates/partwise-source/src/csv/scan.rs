@@ -1,10 +1,11 @@
 //! One reading of a file: what is wanted of it, and what to do when a guess fails.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use partwise_csv::{ColumnBuilder, Error as CsvError, Guess};
 use partwise_query::source::{Offer, Request, Scan, ScanCounts, Source, Splits, Support};
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Column, Error, Result, Schema, Value};
 
 use super::portion::Mark;
@@ -41,7 +42,7 @@ pub(super) struct Tally {
     pub(super) ranges: Vec<(usize, Range<u64>)>,
     /// How many splits there are, once that is known.
     pub(super) splits: Option<usize>,
-    pub(super) complete_bytes: u64,
+
     /// The last split with rows, and the column in which its last row says `Total`, if it does.
     pub(super) last_row: Option<(usize, Option<usize>)>,
 }
@@ -89,7 +90,7 @@ impl<'a> CsvScan<'a> {
     }
 
     pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.tally)
     }
 
     /// A builder for each wanted column.
@@ -264,9 +265,7 @@ impl Scan for CsvScan<'_> {
             && tally.ranges.iter().all(|(_, range)| ended(range));
         let (file, layout) = (self.file, &self.file.layout);
         if whole && file.input.is_extensible() {
-            let mut known = file.known();
-            known.complete_bytes = Some(tally.complete_bytes.max(file.range.start));
-            known.end = tally.ranges.last().map(|(_, last)| Mark {
+            file.known().end = tally.ranges.last().map(|(_, last)| Mark {
                 offset: last.end,
                 lines: tally.lines,
             });

@@ -3,13 +3,12 @@
 use std::io::{self, Read};
 
 use partwise_csv::{MAX_RECORD_BYTES, Reader};
-use partwise_query::source::{Piece, Split, Splits};
+use partwise_query::source::{BATCH_ROWS, Piece, Split, Splits};
 use partwise_query::{Error, Result};
 
 use super::CsvFile;
 use super::input::Text;
 use super::scan::CsvScan;
-use crate::part::BATCH_ROWS;
 
 /// How much of the file a guess at a split's start looks at, unless its lines are longer.
 const WINDOW_BYTES: u64 = 16 << 10;
@@ -242,9 +241,7 @@ impl Split for CsvSplit<'_> {
         } else {
             self.size
         };
-        if start < stop {
-            tally.complete_bytes = tally.complete_bytes.max(reader.complete_offset());
-        }
+
         let end = if outcome.is_ok() {
             reader.offset()
         } else {

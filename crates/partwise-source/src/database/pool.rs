@@ -1,6 +1,8 @@
 //! Connections that all see one snapshot, lent to one worker at a time.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
+
+use partwise_query::sync::lock;
 
 pub(super) struct Pool<C> {
     idle: Mutex<Vec<C>>,
@@ -47,9 +49,4 @@ impl<C> Drop for Loan<'_, C> {
         lock(&self.pool.idle).extend(self.connection.take());
         self.pool.returned.notify_one();
     }
-}
-
-/// A panic elsewhere already ends the query, so a poisoned lock needs no second one.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

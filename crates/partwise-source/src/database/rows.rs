@@ -3,10 +3,10 @@
 use arrow_array::builder::{
     BooleanBuilder, Decimal128Builder, Float64Builder, Int64Builder, StringViewBuilder,
 };
-use partwise_query::source::Request;
+use partwise_query::source::{BATCH_ROWS, Request};
 use partwise_query::{Batch, Column, Error, Field, Result, Schema, Type, Value};
 
-use crate::part::{BATCH_ROWS, blame, check_readable, own_positions};
+use crate::part::{blame, check_readable, own_positions};
 
 /// One value, in the layout of its column.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use partwise_query::{Field, Type, Value, text};
+use partwise_query::{Field, Type, Value, same_name, text};
 use percent_encoding::percent_decode_str;
 
 use super::DataFile;
@@ -69,7 +69,7 @@ fn pairs(path: &Path) -> Vec<(String, Option<String>)> {
     for (key, value) in folders.iter().filter_map(|name| name.split_once('=')) {
         if !key.is_empty() {
             let key = decode(key);
-            pairs.retain(|(outer, _)| outer.to_lowercase() != key.to_lowercase());
+            pairs.retain(|(outer, _)| !same_name(outer, &key));
             pairs.push((key, (value != NULL).then(|| decode(value))));
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use partwise_query::expr::Expr;
 use partwise_query::source::{Offer, Request, Scan, ScanCounts, Source, Splits, Support};
-use partwise_query::{Field, PartitionKey, Result, Schema, Value, text};
+use partwise_query::{Field, PartitionKey, Result, Schema, Value, same_name, text};
 
 use super::chain::Chained;
 use super::record::{Record, RecordedKey};
@@ -40,9 +40,7 @@ pub(super) fn is_overridden(file: &DataFile, record: &Record) -> bool {
         let inputs = key.inputs.iter().map(|input| &input.name);
         inputs.chain([&key.column])
     });
-    relied_on.any(|name| {
-        (outer.iter()).any(|(field, _)| field.name.to_lowercase() == name.to_lowercase())
-    })
+    relied_on.any(|name| (outer.iter()).any(|(field, _)| same_name(&field.name, name)))
 }
 
 /// The table of `files`, which uses their layout if all of them record the same one.

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use partwise_query::source::{Offer, Request, Scan, ScanCounts, Source, Splits};
+use partwise_query::sync::lock;
 use partwise_query::{Error, Field, Result, Schema, Value};
 use serde::{Deserialize, Serialize};
 
@@ -123,7 +124,7 @@ impl SharedFile {
     }
 
     fn starts(&self) -> MutexGuard<'_, csv::Starts> {
-        self.starts.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.starts)
     }
 }
 

@@ -11,12 +11,12 @@ use parquet::arrow::arrow_reader::{
     ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowSelection,
 };
 use partwise_query::Column;
+use partwise_query::source::BATCH_ROWS;
 
 use super::panics::contain_panic;
 use super::rows::Decoder;
 use super::storage::Storage;
 use super::{Fault, ParquetFile};
-use crate::part::BATCH_ROWS;
 
 pub(super) struct ArrowDecoder<'a> {
     file: &'a ParquetFile,

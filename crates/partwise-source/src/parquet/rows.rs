@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use partwise_query::expr::Expr;
-use partwise_query::source::Request;
+use partwise_query::source::{BATCH_ROWS, Request};
 use partwise_query::{Batch, Column, Result, Type, Value};
 
 use super::Fault;
-use crate::part::{BATCH_ROWS, blame};
+use crate::part::blame;
 
 /// Reads one column of one row group, forwards.
 pub(super) trait Decoder {

@@ -5,11 +5,12 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use bytes::Bytes;
 use parquet::file::reader::{ChunkReader, Length};
+use partwise_query::sync::lock;
 
 /// Enough for most page headers.
 pub(super) const HEADER_BYTES: usize = 128;
@@ -63,7 +64,7 @@ impl Storage {
 
     /// Fills `into` with the bytes at `offset`.
     pub(super) fn fill(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {
-        let mut file = self.0.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = lock(&self.0.file);
         file.seek(SeekFrom::Start(offset))?;
         file.read_exact(into).map_err(|cause| match cause.kind() {
             io::ErrorKind::UnexpectedEof => cut_short(),

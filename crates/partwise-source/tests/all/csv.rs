@@ -347,8 +347,7 @@ fn an_appended_tail_is_read_alone() {
         let saved = Saved::new(start);
         let file = saved.open(split_bytes);
         assert_eq!(read(&file).unwrap().rows, ["a|1", "b|2"]);
-        let complete = file.complete_bytes().unwrap();
-        assert_eq!(&start[complete as usize..], "b,2");
+        let complete = start.find("b,2").unwrap() as u64;
 
         std::fs::write(&saved.path, format!("{start}5\nc,3\n")).unwrap();
         let range = |range| saved.open(split_bytes).with_range(range).unwrap();
@@ -360,7 +359,6 @@ fn an_appended_tail_is_read_alone() {
             (table.counts.title_rows, table.counts.bytes_read),
             (0, Some(9))
         );
-        assert_eq!(tail.complete_bytes(), Some(complete + 9));
     }
     assert!(Saved::new(gzip(start)).open(9).with_range(0..9).is_none());
 }

@@ -1,10 +1,8 @@
 //! What follows from a time's bucket alone: its month from its hour, but not its minute.
 
+use partwise_query::calendar::{MICROS_PER_DAY as DAY, MICROS_PER_SECOND as SECOND};
 use partwise_query::expr::{Comparison, DatePart, Expr, Interval, Op, TimeFunction};
 use partwise_query::{Batch, Column, Type, Value};
-
-const SECOND: i64 = 1_000_000;
-const DAY: i64 = 86_400 * SECOND;
 
 /// `node` as a function of the key at `position`, if that is a bucket of the time that `node`
 /// reads, and `node` is the same for all times in a bucket.

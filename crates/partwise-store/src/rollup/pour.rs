@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use partwise_query::aggregate::{Function, GroupTable, Kind, Partials, State, States};
 use partwise_query::expr::Expr;
+use partwise_query::source::BATCH_ROWS;
 use partwise_query::{Batch, Column, Result, Routing, Type, Value};
 use partwise_summary::{Count, ExactSum, ExactVariance, Number};
 
 use super::feeds::{Feed, Feeds, View, Way};
 use crate::chunks::counts;
 use crate::{Chunk, Shape, Store};
-
-/// Rows that stand for a group's repeats are made this many at a time.
-const BATCH_ROWS: usize = 4096;
 
 /// A table for each grouping of the query.
 pub(super) struct Tables<'a> {

@@ -20,17 +20,6 @@ pub(super) struct Division<'p> {
     pub(super) rest: Vec<&'p Plan>,
 }
 
-/// The levels of `plan`, innermost first.
-pub(super) fn levels<'p>(plan: &'p Plan) -> Vec<&'p Plan> {
-    let inner = |plan: &&'p Plan| match &plan.input {
-        Input::Subquery(inner) => Some(&**inner),
-        _ => None,
-    };
-    let mut levels: Vec<_> = std::iter::successors(Some(plan), inner).collect();
-    levels.reverse();
-    levels
-}
-
 /// Where the only aggregate counts distinct values, groups by key and value first. The values
 /// then spread over all buckets, however few the groups are.
 pub(super) fn spread_distinct_counts(plan: &mut Plan) {
@@ -71,7 +60,7 @@ pub(super) fn spread_distinct_counts(plan: &mut Plan) {
 
 /// With `unordered`, groups need not come by key.
 pub(super) fn divide(plan: &Plan, unordered: bool) -> Division<'_> {
-    let mut rest = levels(plan);
+    let mut rest = plan.levels();
     let is_cut = |level: &&Plan| level.offset > 0 || level.limit.is_some();
     let spread: Vec<_> = match rest.iter().position(is_cut) {
         Some(first) => rest.drain(..=first).collect(),
@@ -124,9 +113,9 @@ pub(super) fn divide(plan: &Plan, unordered: bool) -> Division<'_> {
     if unordered && !is_order_asked {
         order.clear();
     }
-    let columns = input.fields.iter().enumerate();
+
     let gathering = Level {
-        outputs: (columns.map(|(at, field)| Expr::column(at, field.ty))).collect(),
+        outputs: Expr::columns_of(&input),
         schema: last.schema.clone(),
         order,
         offset: last.offset,

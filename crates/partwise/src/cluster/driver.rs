@@ -11,7 +11,7 @@ use partwise_source::{Memory, Portion, SharedFile};
 
 use super::catalog::{ClusterCatalog, Reach};
 use super::dealing::deal;
-use super::division::{Division, divide, levels, numbered, spread_distinct_counts};
+use super::division::{Division, divide, numbered, spread_distinct_counts};
 use super::report::{Fault, Report, receipt};
 use super::wire::{Output, Share, Work, encode, stack, unpack};
 use super::worker::arrow_columns;
@@ -74,7 +74,7 @@ impl ClusterCatalog<'_> {
     }
 
     fn answer(&self, plan: &Plan, most_bytes: usize) -> Result<Outcome> {
-        let reach = match &levels(plan)[0].input {
+        let reach = match &plan.levels()[0].input {
             PlanInput::Table(source, _) => self.reach(source),
             _ => None,
         };
@@ -110,7 +110,7 @@ impl Driver<'_> {
         let mut spread = plan.clone();
         spread_distinct_counts(&mut spread);
         let division = divide(&spread, self.session.settings().unordered);
-        let Some(tasks) = self.tasks(levels(plan)[0], reach, division.steps.len() > 1)? else {
+        let Some(tasks) = self.tasks(plan.levels()[0], reach, division.steps.len() > 1)? else {
             return self.here(plan).map(Outcome::Gathered);
         };
         let most_bytes = if division.rest.is_empty() {

@@ -6,9 +6,11 @@ use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
 use partwise_engine::Progress;
 use partwise_query::aggregate::Partials;
-use partwise_query::group::stable_hashes;
 use partwise_query::source::{Piece, Source};
-use partwise_query::{Batch, Column, Error, Field, Input, Plan, Result, Routing, Schema, Type};
+use partwise_query::sync::{lock, unlocked};
+use partwise_query::{
+    Batch, Column, Error, Field, Input, Plan, Result, Routing, Schema, Type, stable_row_hashes,
+};
 use partwise_source::{Memory, Union};
 use rayon::prelude::*;
 use serde_bytes::Bytes;
@@ -136,7 +138,7 @@ impl Session {
             Output::Arrow => usize::MAX,
         };
         let (batches, receipt) = self.engine.collect(&plan, progress)?;
-        report.counts = receipt.into();
+        report.receipt = receipt;
         report.rows_sent = vec![batches.iter().map(|batch| batch.rows as u64).sum()];
         let (mut pieces, mut rows, mut bytes) = (Vec::new(), 0, 0);
         for batch in batches {
@@ -170,34 +172,25 @@ impl Session {
         let buckets = buckets as usize;
         let dealt = Mutex::new((vec![Vec::new(); buckets], vec![0; buckets]));
         let deal = |partials: Partials| {
-            let routing = Routing::by_hash(&key_hashes(&partials.keys, &key_types), buckets);
+            // The values of a median or a distinct count follow the group's keys and are left out,
+            // so that they meet in the group's bucket.
+            let keys = partials.keys.present().zip(key_types.iter().copied());
+            let routing = Routing::by_hash(&stable_row_hashes(keys, partials.keys.rows), buckets);
             for (bucket, share) in partials.deal(&routing).into_iter().enumerate() {
                 if let rows @ 1.. = share.keys.rows as u64 {
                     let piece = encode(&Piece::Partials(share))?;
-                    let (sent, rows_sent) = &mut *dealt.lock().expect("a panic ends the task");
+                    let (sent, rows_sent) = &mut *lock(&dealt);
                     sent[bucket].push(piece);
                     rows_sent[bucket] += rows;
                 }
             }
             Ok(())
         };
-        report.counts = self.engine.reduce(plan, deal, progress)?.into();
+        report.receipt = self.engine.reduce(plan, deal, progress)?;
         let sent;
-        (sent, report.rows_sent) = dealt.into_inner().expect("a panic ends the task");
+        (sent, report.rows_sent) = unlocked(dealt);
         Ok(sent)
     }
-}
-
-/// The same on every machine. The values of a median or a distinct count follow the group's keys
-/// and are left out, so that they meet in the group's bucket.
-fn key_hashes(keys: &Batch, types: &[Type]) -> Vec<u64> {
-    let mut hashes = vec![0_u64; keys.rows];
-    for (column, &ty) in keys.present().zip(types) {
-        for (hash, own) in hashes.iter_mut().zip(stable_hashes(column, ty)) {
-            *hash = hash.rotate_left(23).wrapping_add(own);
-        }
-    }
-    hashes
 }
 
 /// The columns of [`Output::Arrow`].

@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 
 use partwise_engine::Gathered;
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Batch, PartitionKey, Plan, Result, Value, text};
 
 use super::calibrate::Forecast;
 use super::prefix::on_prefix;
 use super::{Layout, PartitionRun, Subject};
-use crate::output::{lock, unlocked};
 
 impl Subject<'_> {
     /// Adds its run to each listed partition of `layout`, unless it has too many to write.
@@ -54,7 +54,7 @@ impl Subject<'_> {
                 let value = values.value(partition.number());
                 let name = (value != Value::Null).then(|| text::to_string(&value, key.ty()));
                 let rows = partition.rows() as u64;
-                let (groups, elapsed) = partition.aggregate_alone(self.levels()[0])?;
+                let (groups, elapsed) = partition.aggregate_alone(self.scan())?;
                 let run = PartitionRun {
                     rows,
                     groups,

@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use partwise_engine::Receipt;
 use partwise_query::expr::Expr;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Input, PartitionKey, Plan, Result};
 use partwise_source::Memory;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::prefix::on_prefix;
-use super::{Calibration, Costs, Run, Subject};
-use crate::output::lock;
+use super::{Calibration, Constants, Run, Subject};
 use crate::{Format, Writer};
 
 /// The sample doubles until it has more than this share of the input, or takes this long.
@@ -122,7 +122,7 @@ impl Subject<'_> {
         let (shuffle, coordinate) = self.time_shuffle_and_partition()?;
         Ok(Calibration {
             sampled_share: forecast.larger.share,
-            seconds_each: Costs {
+            seconds_each: Constants {
                 touch: seconds * busy_threads as f64 / rows.max(1) as f64,
                 shuffle,
                 coordinate,
@@ -171,7 +171,7 @@ impl Subject<'_> {
         let one_row = Plan {
             input: in_memory(rows.slice(0..1)),
             filters: Vec::new(),
-            ..self.levels()[0].clone()
+            ..self.scan().clone()
         };
         let coordinate = typical(&|| Ok(engine.collect(&one_row, self.progress)?.1))?;
 

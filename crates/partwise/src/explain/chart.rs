@@ -4,8 +4,6 @@ use std::fmt::{self, Write};
 use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 
-use partwise_model::Constants;
-
 use super::{Explanation, Layout};
 
 const POINTS: u32 = 80;
@@ -33,7 +31,7 @@ pub(super) struct Curve {
 
 impl Explanation {
     pub(super) fn charts(&self) -> Vec<Chart> {
-        let (constants, rows) = (Constants::from(self.constants), self.rows);
+        let (constants, rows) = (self.constants, self.rows);
         if rows == 0 || constants.touch == 0.0 {
             return Vec::new();
         }

@@ -157,7 +157,7 @@ fn sizes(counts: &LayoutCounts) -> Vec<PartitionSize> {
 impl Measured<'_> {
     /// The ways that are open to the query.
     fn routes(&self, subject: &Subject, aligned: bool) -> Vec<Route> {
-        let levels = subject.levels();
+        let levels = subject.plan.levels();
         let in_place = Route {
             critical_path_rows: self.largest,
             rows_moved: 0,

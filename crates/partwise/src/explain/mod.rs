@@ -18,14 +18,14 @@ mod verdict;
 use std::time::Instant;
 
 use partwise_engine::Progress;
-use partwise_model::Constants;
 use partwise_query::aggregate::Aggregation;
 use partwise_query::expr::Expr;
 use partwise_query::source::Push;
+use partwise_query::text::without_passwords;
 use partwise_query::{Error, Field, Input, PartitionKey, Plan, Result, Schema};
 
 use crate::Session;
-use crate::message::without_passwords;
+pub use partwise_model::Constants;
 pub use report::*;
 
 /// What [`Session::explain`] compares and measures.
@@ -144,7 +144,7 @@ impl Subject<'_> {
                 .filter(|_| self.has_rows())
                 .map(|_| survey.groups.distinct()),
             threads: self.session.engine.settings().threads,
-            constants: constants.into(),
+            constants,
             layouts,
             calibration,
             run,
@@ -154,23 +154,18 @@ impl Subject<'_> {
         Ok(explanation)
     }
 
-    /// The levels of the query, from the one that reads the table outwards.
-    fn levels(&self) -> Vec<&Plan> {
-        let mut levels = vec![self.plan];
-        while let Input::Subquery(inner) = &levels[levels.len() - 1].input {
-            levels.push(inner);
-        }
-        levels.reverse();
-        levels
+    /// The level of the query that reads the table.
+    fn scan(&self) -> &Plan {
+        self.plan.levels()[0]
     }
 
     fn table(&self) -> &Schema {
-        self.levels()[0].input.schema()
+        self.scan().input.schema()
     }
 
     /// What is computed from the table's own rows.
     fn aggregation(&self) -> Option<&Aggregation> {
-        self.levels()[0].aggregation.as_ref()
+        self.scan().aggregation.as_ref()
     }
 
     fn group_keys(&self) -> &[Expr] {
@@ -180,7 +175,7 @@ impl Subject<'_> {
 
     /// A plan for the table's rows that pass the filter, with the columns at `positions`.
     fn matching_rows(&self, positions: impl IntoIterator<Item = usize>) -> Plan {
-        let (scan, table) = (self.levels()[0], self.table());
+        let (scan, table) = (self.scan(), self.table());
         let column = |at: usize| {
             (
                 Expr::column(at, table.fields[at].ty),
@@ -190,9 +185,7 @@ impl Subject<'_> {
         let (outputs, fields): (_, Vec<Field>) = positions.into_iter().map(column).unzip();
         Plan {
             filters: scan.filters.clone(),
-            outputs,
-            schema: Schema { fields },
-            ..crate::session::every_row(scan.input.clone())
+            ..Plan::new(scan.input.clone(), outputs, Schema { fields })
         }
     }
 
@@ -204,11 +197,11 @@ impl Subject<'_> {
     }
 
     fn readable_columns(&self) -> Vec<usize> {
-        self.levels()[0].columns_to_request(Push::None)
+        self.scan().columns_to_request(Push::None)
     }
 
     /// The columns that the query uses of the rows that pass its filter.
     fn columns_used(&self) -> Vec<usize> {
-        self.levels()[0].columns_to_request(Push::Columns)
+        self.scan().columns_to_request(Push::Columns)
     }
 }

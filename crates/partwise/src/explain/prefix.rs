@@ -4,9 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use partwise_query::expr::Expr;
 use partwise_query::source::{Offer, Request, Scan, ScanCounts, Source, Splits};
+use partwise_query::sync::lock;
 use partwise_query::{Input, Plan, Result, Schema};
-
-use crate::output::lock;
 
 /// What one run may read, and has read.
 #[derive(Clone, Copy, Debug)]

@@ -19,7 +19,8 @@ pub struct Explanation {
     /// The threads that a query has here.
     pub threads: usize,
     /// What the layouts were priced with.
-    pub constants: Costs,
+    #[serde(with = "ConstantsFields")]
+    pub constants: Constants,
     /// One for each key.
     pub layouts: Vec<Layout>,
     /// What was measured and predicted, if that was asked for.
@@ -49,47 +50,13 @@ pub struct Count {
     pub estimated: bool,
 }
 
-/// The three constants of the cost model.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Costs {
-    /// Touching one row.
-    pub touch: f64,
-    /// Moving one row to another partition.
-    pub shuffle: f64,
-    /// Starting one partition and collecting from it.
-    pub coordinate: f64,
-}
-
-impl From<Constants> for Costs {
-    fn from(
-        Constants {
-            touch,
-            shuffle,
-            coordinate,
-        }: Constants,
-    ) -> Self {
-        Self {
-            touch,
-            shuffle,
-            coordinate,
-        }
-    }
-}
-
-impl From<Costs> for Constants {
-    fn from(
-        Costs {
-            touch,
-            shuffle,
-            coordinate,
-        }: Costs,
-    ) -> Self {
-        Self {
-            touch,
-            shuffle,
-            coordinate,
-        }
-    }
+/// The model does without serde.
+#[derive(Serialize)]
+#[serde(remote = "Constants")]
+struct ConstantsFields {
+    touch: f64,
+    shuffle: f64,
+    coordinate: f64,
 }
 
 /// The table partitioned by one key, and the query's cost on it.
@@ -183,7 +150,8 @@ pub struct Calibration {
     /// The largest share of the input that was timed.
     pub sampled_share: f64,
     /// The constants in seconds of one thread. A partition here is a job in the same process.
-    pub seconds_each: Costs,
+    #[serde(with = "ConstantsFields")]
+    pub seconds_each: Constants,
     /// The query's wall time, with its answer encoded as Arrow.
     pub predicted_seconds: f64,
     /// The peak memory of the process, where the system reports memory.

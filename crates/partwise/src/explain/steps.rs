@@ -23,7 +23,7 @@ impl Steps {
 impl Subject<'_> {
     pub(super) fn steps(&self, survey: &Survey) -> Result<Vec<Step>> {
         let mut steps = Steps::default();
-        for level in self.levels() {
+        for level in self.plan.levels() {
             let input = level.input.schema();
             let mut aligned_partitions = 0;
             if let Input::Table(source, _) = &level.input {

@@ -7,12 +7,12 @@ use ahash::AHashMap;
 use partwise_engine::{Receipt, Visitor};
 use partwise_query::expr::Expr;
 use partwise_query::group::{Grouper, stable_hashes};
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Batch, Column, PartitionKey, Result, Type, stable_row_hashes};
 use partwise_summary::{DistinctCount, Summary};
 
 use super::census::Census;
 use super::{Count, Subject};
-use crate::output::{lock, unlocked};
 
 /// A worker counts this many combinations of values before it hands them over.
 const MOST_AT_HAND: usize = 1 << 16;

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 use std::sync::Mutex;
 
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Batch, Schema};
 
-use super::{Destination, Encoder, Step, lock, print_rows, printers, unlocked};
+use super::{Destination, Encoder, Step, print_rows, printers};
 
 pub(super) struct Delimited<'a> {
     schema: Schema,

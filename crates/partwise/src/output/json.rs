@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::sync::Mutex;
 
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::text::Printer;
 use partwise_query::{Batch, Schema, Type};
 
-use super::{Destination, Encoder, Step, lock, print_rows, printers, unlocked};
+use super::{Destination, Encoder, Step, print_rows, printers};
 
 pub(super) struct Json<'a> {
     schema: Schema,

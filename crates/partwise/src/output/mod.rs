@@ -14,8 +14,9 @@ mod xlsx;
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
+use partwise_query::sync::lock;
 use partwise_query::text::Printer;
 use partwise_query::{Batch, Delivery, Error, Result, Schema, Sink};
 use partwise_source::Record;
@@ -186,13 +187,4 @@ fn print_rows(rows: usize, mut print: impl FnMut(usize, &mut Vec<u8>)) -> Vec<u8
         print(row, &mut text);
     }
     text
-}
-
-/// A poisoned lock means that another worker is already unwinding the query.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub(crate) fn unlocked<T>(mutex: Mutex<T>) -> T {
-    mutex.into_inner().unwrap_or_else(PoisonError::into_inner)
 }

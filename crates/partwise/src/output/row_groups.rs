@@ -10,9 +10,10 @@ use std::sync::{Arc, Mutex};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch};
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Batch, Result, Schema};
 
-use super::{Encoder, Step, lock, unlocked};
+use super::{Encoder, Step};
 
 /// Long texts end a group early, which bounds memory and keeps offsets within 32 bits.
 const GROUP_TEXT_BYTES: usize = 16 << 20;

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::sync::Mutex;
 
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Batch, Field, Schema, text};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Destination, Encoder, Step, lock, unlocked};
+use super::{Destination, Encoder, Step};
 use crate::message::{thousands, visible};
 
 /// Without a screen, these first rows set the widths and the rest are written as they come.

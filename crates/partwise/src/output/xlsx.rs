@@ -5,10 +5,11 @@ use std::sync::Mutex;
 
 use flate2::Compression;
 use flate2::write::DeflateEncoder;
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Batch, Field, Schema, Type, Value, text};
 use rawzip::{CompressionMethod, ZipArchiveWriter};
 
-use super::{Destination, Encoder, Step, lock, unlocked};
+use super::{Destination, Encoder, Step};
 
 const MOST_ROWS: usize = 1_048_576;
 const MOST_COLUMNS: usize = 16_384;

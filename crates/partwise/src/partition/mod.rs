@@ -11,7 +11,7 @@ use partwise_engine::{Gathered, Progress, Receipt};
 use partwise_query::{Batch, Error, Field, Input, PartitionKey, Plan, Result, Schema, Sink};
 use partwise_source::{Record, RecordedKey};
 
-use crate::session::{every_row, since};
+use crate::session::since;
 use crate::{Format, Session, Writer};
 use folder::{Destination, Draft};
 use names::{Level, Names};
@@ -53,7 +53,7 @@ impl Session {
         };
         self.with_plan(&sql, progress, |mut plan| {
             if is_query {
-                plan = every_row(Input::Subquery(Box::new(plan)));
+                plan = Plan::every_row(Input::Subquery(Box::new(plan)));
             }
             let keys = keys
                 .iter()

@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use partwise_engine::{Progress, Receipt};
 use partwise_query::aggregate::Aggregation;
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Plan, Result, Type, Value};
 use partwise_summary::Estimate;
 
@@ -82,12 +83,11 @@ impl Session {
         plan.aggregation = Some(aggregation.clone());
         let merged = Mutex::new(None);
         let keep = |partials| {
-            *merged.lock().expect("a panic ends the query") = Some(partials);
+            *lock(&merged) = Some(partials);
             Ok(())
         };
         let receipt = self.engine.reduce(&plan, keep, progress)?;
-        let merged = merged.into_inner().expect("a panic ends the query");
-        let merged = merged.expect("without keys there is one group");
+        let merged = unlocked(merged).expect("without keys there is one group");
         let (rows, columns) = measure::read(plan.input.schema(), &aggregation, &merged)?;
         Ok(Profile {
             rows,

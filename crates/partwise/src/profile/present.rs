@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use partwise_query::aggregate::{Approximation, frequent_values_as_json};
+use partwise_query::calendar::ticks_per_day;
 use partwise_query::{Batch, Column, Field, Type, Value, text};
 use partwise_summary::Estimate;
 use unicode_width::UnicodeWidthStr;
@@ -184,13 +185,9 @@ impl ColumnProfile {
     }
 
     fn spans_weeks(&self) -> bool {
-        let ticks_per_second = match self.ty {
-            Type::Timestamp => 1_000_000,
-            Type::TimestampNanos => 1_000_000_000,
-            _ => return false,
-        };
-        matches!((&self.min, &self.max), (Some(Value::Int(min)), Some(Value::Int(max)))
-            if (max - min) / ticks_per_second / 86_400 >= DAYS_WITHOUT_CLOCK)
+        self.ty.is_time()
+            && matches!((&self.min, &self.max), (Some(Value::Int(min)), Some(Value::Int(max)))
+            if (max - min) / i128::from(ticks_per_day(self.ty)) >= DAYS_WITHOUT_CLOCK)
     }
 
     /// Only an empty bin is blank.

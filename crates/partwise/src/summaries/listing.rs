@@ -8,8 +8,9 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use partwise_query::source::Source;
+use partwise_query::text::without_passwords;
 use partwise_query::{Error, Result, text};
-use partwise_source::{DataFile, without_passwords};
+use partwise_source::DataFile;
 use partwise_store::{Kind, Ledger, Origin, Place, Stamp, is_summary};
 
 use super::fingerprint::changed;

@@ -2,12 +2,13 @@
 
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use partwise_engine::{Progress, Receipt};
 use partwise_query::aggregate::{Aggregation, Kind};
 use partwise_query::source::{Push, Request, Scan, Source};
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Error, Field, Result, Schema, Type};
 use partwise_source::csv::CsvFile;
 use partwise_store::{Hash, Head, Input, Part, Reading, Shape, Shapes, Store};
@@ -53,10 +54,6 @@ pub(super) fn is_waiting(input: &Input) -> bool {
         .whole_bytes
         .is_some_and(|whole| whole < input.content.bytes)
         && input.parts.last().is_some_and(|part| !part.is_open)
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Raw {
@@ -301,7 +298,7 @@ impl Reader<'_> {
                 Err(Error::Value(cause)) => return Err(Error::input(name, cause)),
                 outcome => outcome?,
             };
-            let chunks = std::mem::take(&mut *lock(&chunks));
+            let chunks = unlocked(chunks);
             let matched = chunks
                 .iter()
                 .filter(|it| it.grouping == 0)

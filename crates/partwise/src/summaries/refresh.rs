@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use partwise_engine::Progress;
+use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Error, Result, Schema};
 use partwise_store::{Input, Kind, Ledger, Shape, Shapes, Status, Store};
 use rayon::prelude::*;
@@ -15,7 +16,7 @@ use super::changes::Piped;
 use super::columns::{called_for, settle, unite};
 use super::fingerprint::{changed, is_change};
 use super::listing::{Listed, Named};
-use super::reading::{Raw, Reader, lock};
+use super::reading::{Raw, Reader};
 use super::{Duplicates, Event, Report, this_host};
 use crate::Session;
 use crate::session::MOST_RESTARTS;
@@ -249,10 +250,12 @@ impl Refresh<'_> {
             receipts: Mutex::default(),
         };
         let outcome = work(&reader, &self.ledger.inputs);
-        self.ledger.head = lock(&reader.head).clone();
-        lock(&reader.receipts)
-            .iter()
-            .for_each(|it| self.report.add_receipt(it));
+        self.ledger.head = unlocked(reader.head);
+        for mut receipt in unlocked(reader.receipts) {
+            // A file counts once, in however many parts it is read.
+            receipt.files_read = 0;
+            self.report.receipt.add(&receipt);
+        }
         outcome
     }
 
@@ -386,9 +389,8 @@ fn for_each_job<T: Send>(
             lock(&outcomes).insert(number, outcome);
         }
     });
-    let outcomes = std::mem::take(&mut *lock(&outcomes)).into_iter();
     let mut done = BTreeMap::new();
-    for (number, outcome) in outcomes {
+    for (number, outcome) in unlocked(outcomes) {
         done.insert(number, outcome?);
     }
     for (number, job) in large {

@@ -109,36 +109,12 @@ impl Report {
         }
     }
 
-    pub(super) fn add_receipt(&mut self, other: &Receipt) {
-        let total = &mut self.receipt;
-        for (total, more) in [
-            (&mut total.rows_scanned, other.rows_scanned),
-            (&mut total.rows_matched, other.rows_matched),
-            (&mut total.bytes_read, other.bytes_read),
-        ] {
-            *total = total.zip(more).map(|(total, more)| total + more);
-        }
-        total.blank_rows += other.blank_rows;
-        total.title_rows += other.title_rows;
-        total.rows_transferred += other.rows_transferred;
-        total.values_transferred += other.values_transferred;
-        total.rows_shuffled += other.rows_shuffled;
-        total.bytes_spilled += other.bytes_spilled;
-        total.units.critical_path += other.units.critical_path;
-        total.units.shuffle += other.units.shuffle;
-        total.units.coordination += other.units.coordination;
-        total.units.total += other.units.total;
-        total.units.single_machine += other.units.single_machine;
-        total.statements.extend_from_slice(&other.statements);
-    }
-
     /// A report of work that has read nothing so far.
     pub(super) fn new() -> Self {
-        let mut report = Self::default();
-        let receipt = &mut report.receipt;
-        (receipt.rows_scanned, receipt.rows_matched) = (Some(0), Some(0));
-        receipt.bytes_read = Some(0);
-        report
+        Self {
+            receipt: Receipt::zero(),
+            ..Self::default()
+        }
     }
 }
 

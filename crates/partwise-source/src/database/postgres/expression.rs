@@ -1,5 +1,6 @@
 //! Expressions as PostgreSQL's SQL, where the server computes just what we would.
 
+use partwise_query::calendar::MICROS_PER_DAY;
 use partwise_query::expr::{
     Arithmetic, Comparison, DatePart, Expr, Interval, Math, Op, TextFunction, TimeFunction,
 };
@@ -9,7 +10,6 @@ use super::catalog::Column;
 use crate::database::statement::{Literals, MOST_NODES};
 use crate::part::own_positions;
 
-const MICROS_PER_DAY: i64 = 86_400_000_000;
 /// The days of the years 1 to 9999, which we and the server spell alike.
 const PLAIN_DAYS: std::ops::RangeInclusive<i128> = -719_162..=2_932_896;
 

@@ -19,11 +19,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use partwise_query::aggregate::Aggregation;
 use partwise_query::expr::Expr;
 use partwise_query::source::{Request, Scan, Source, Support};
+use partwise_query::sync::lock;
 use partwise_query::{Error, Result, Schema};
 use postgres::Row;
 
 use super::ledger::Ledger;
-use super::pool::{Pool, lock};
+use super::pool::Pool;
 use super::statement::Statement;
 use super::{DatabaseOptions, Outcome};
 use crate::part::own_positions;

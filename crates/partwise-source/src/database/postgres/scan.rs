@@ -4,7 +4,8 @@ use std::sync::Mutex;
 
 use arrow_array::UInt32Array;
 use partwise_query::aggregate::Recipe;
-use partwise_query::source::{Offer, Piece, Request, Scan, ScanCounts, Split, Splits};
+use partwise_query::source::{BATCH_ROWS, Offer, Piece, Request, Scan, ScanCounts, Split, Splits};
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Column, Result, Type};
 
 use super::connection::{Stop, Workers};
@@ -13,10 +14,8 @@ use super::rounding::Bound;
 use super::totals::Totals;
 use super::{PostgresTable, wire};
 use crate::database::ledger::Ledger;
-use crate::database::pool::lock;
 use crate::database::rows::Gathered;
 use crate::database::statement::Statement;
-use crate::part::BATCH_ROWS;
 
 const PAGE_BYTES: u64 = 8192;
 /// A table of up to this many pages is counted for the receipt, in a few milliseconds.

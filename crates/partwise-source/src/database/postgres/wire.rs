@@ -2,6 +2,7 @@
 
 use bytes::BytesMut;
 use partwise_query::Type;
+use partwise_query::calendar::MICROS_PER_DAY;
 use postgres::Row;
 use postgres::types::{Format, FromSql, IsNull, ToSql, Type as Pg, to_sql_checked};
 
@@ -10,7 +11,7 @@ use crate::database::rows::Cell;
 
 /// PostgreSQL counts time from 2000-01-01.
 const EPOCH_DAYS: i64 = 10_957;
-const EPOCH_MICROS: i64 = EPOCH_DAYS * 86_400_000_000;
+const EPOCH_MICROS: i64 = EPOCH_DAYS * MICROS_PER_DAY;
 
 /// A parameter that the server reads as the type that the statement casts it to.
 #[derive(Debug)]

@@ -3,13 +3,13 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use partwise_query::sync::lock;
 use partwise_query::{Error, Type};
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, OpenFlags};
 
 use super::values;
-use crate::database::pool::lock;
 use crate::database::rows::Cell;
 
 /// `partwise_value(position, x)` is the stored `x` as a value of that column's type: a boolean or

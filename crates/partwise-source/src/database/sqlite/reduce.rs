@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use partwise_query::aggregate::{Aggregation, Partials, Reduction};
 use partwise_query::expr::Expr;
+use partwise_query::sync::lock;
 use partwise_query::{Batch, Result};
 use rusqlite::functions::{Aggregate, Context};
 use rusqlite::types::Value as Stored;
 
 use super::connection::{FUNCTION_FLAGS, Reader, Stop, StopSlot, fitted};
-use crate::database::pool::lock;
 use crate::database::rows::{Gathered, Projection};
 
 pub(super) const FUNCTION: &str = "partwise_partials";

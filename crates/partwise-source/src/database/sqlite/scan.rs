@@ -7,6 +7,7 @@ use partwise_query::aggregate::Partials;
 use partwise_query::source::{
     Offer, Piece, Push, Request, Scan, ScanCounts, Split, Splits, Support,
 };
+use partwise_query::sync::lock;
 use partwise_query::{Result, Value};
 use rusqlite::params_from_iter;
 use rusqlite::types::Value as Stored;
@@ -16,7 +17,6 @@ use super::connection::{NAN, Reader, Stop, fitted};
 use super::filter::Translator;
 use super::reduce::{FUNCTION, MOST_ARGUMENTS, Task};
 use crate::database::ledger::Ledger;
-use crate::database::pool::lock;
 use crate::database::rows::{Gathered, Projection};
 use crate::database::statement::{MOST_FILTERS, Statement, where_clause};
 use crate::database::{order_matters, pushed_aggregation};

@@ -1,5 +1,6 @@
 //! SQLite types each value, and we each column: which type a column gets, and what fits it.
 
+use partwise_query::calendar::MICROS_PER_DAY;
 use partwise_query::{Type, Value, text};
 use rusqlite::types::{Value as Stored, ValueRef};
 
@@ -83,12 +84,11 @@ fn parsed(written: &str, ty: Type) -> Option<Cell<'static>> {
     if NULLS.contains(&written) {
         return Some(Cell::Null);
     }
-    const MICROS_PER_DAY: i128 = 86_400_000_000;
     Some(match ty {
         Type::Int => Cell::Int(written.parse().ok()?),
         Type::Date => match text::parse(written, Type::Timestamp)? {
-            Value::Int(time) if time % MICROS_PER_DAY == 0 => {
-                Cell::Int((time / MICROS_PER_DAY) as i64)
+            Value::Int(time) if time as i64 % MICROS_PER_DAY == 0 => {
+                Cell::Int(time as i64 / MICROS_PER_DAY)
             }
             _ => return None,
         },

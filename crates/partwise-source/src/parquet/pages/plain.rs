@@ -6,11 +6,11 @@ use arrow_schema::{DataType, TimeUnit};
 use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
 use partwise_query::Column;
+use partwise_query::calendar::MICROS_PER_DAY;
 
 use crate::parquet::Fault;
 
 const JULIAN_DAY_OF_1970: i64 = 2_440_588;
-const MICROSECONDS_PER_DAY: i64 = 86_400_000_000;
 
 /// How a column's values are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,7 +112,7 @@ impl Fixed {
 
 fn microseconds([nanoseconds @ .., a, b, c, d]: [u8; 12]) -> i128 {
     let days = i64::from(i32::from_le_bytes([a, b, c, d])) - JULIAN_DAY_OF_1970;
-    i128::from(days) * i128::from(MICROSECONDS_PER_DAY)
+    i128::from(days) * i128::from(MICROS_PER_DAY)
         + i128::from(i64::from_le_bytes(nanoseconds) / 1000)
 }
 

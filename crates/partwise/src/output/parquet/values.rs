@@ -8,7 +8,7 @@ use arrow_array::{Array, Int64Array, StringViewArray};
 use arrow_schema::DataType;
 use parquet::data_type::{ByteArray, FixedLenByteArray};
 use parquet::file::statistics::{Statistics, ValueStatistics};
-use partwise_query::group::Grouper;
+use partwise_query::group::{Grouper, INLINE_BYTES};
 use partwise_query::{Batch, Column, Type};
 
 /// A dictionary is built this many values at a time, and given up as soon as it does not pay.
@@ -188,16 +188,15 @@ fn sortable_text(view: u128) -> u128 {
 }
 
 fn write_texts(texts: &StringViewArray, range: Range<usize>, out: &mut Vec<u8>) {
-    const INLINE_BYTES: usize = 12;
     let views = &texts.views()[range.clone()];
     let bytes: usize = views.iter().map(|&view| 4 + view as u32 as usize).sum();
     let mut at = out.len();
-    out.resize(at + bytes + INLINE_BYTES, 0);
+    out.resize(at + bytes + INLINE_BYTES as usize, 0);
     for (row, view) in range.zip(views) {
         // A view starts as PLAIN does, with the length and then the text or its first bytes.
         let length = *view as u32 as usize;
         out[at..at + 16].copy_from_slice(&view.to_le_bytes());
-        if length > INLINE_BYTES {
+        if length > INLINE_BYTES as usize {
             out[at + 4..][..length].copy_from_slice(texts.value(row).as_bytes());
         }
         at += 4 + length;
