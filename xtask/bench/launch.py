@@ -10,10 +10,9 @@ import time
 if __name__ == "__main__":
     output = os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     started = time.perf_counter()
-    child = os.fork()
-    if child == 0:
-        os.dup2(output, 1)
-        os.execv(sys.argv[2], sys.argv[2:])
+    # A fork would add the time to copy and discard this interpreter.
+    to_output = [(os.POSIX_SPAWN_DUP2, output, 1)]
+    child = os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ, file_actions=to_output)
     _, status, usage = os.wait4(child, 0)
     seconds = time.perf_counter() - started
     print(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))

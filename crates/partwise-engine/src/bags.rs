@@ -4,7 +4,8 @@
 //! the shuffle each time. A bag carries the key once, and eight bytes for each value.
 
 use partwise_query::group::{Grouper, float_of_rank, rank_of_float};
-use partwise_query::{Batch, Column, Routing, Type, tally};
+use partwise_query::kernels::{scatter, tally};
+use partwise_query::{Batch, Column, Routing, Type};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::Bytes;
 
@@ -92,6 +93,8 @@ pub(crate) struct Bagger {
     grouper: Grouper,
     groups: Vec<u32>,
     words: Vec<i64>,
+    /// Kept between bundles, so that its memory stays in cache.
+    arranged: Vec<i64>,
 }
 
 impl Bagger {
@@ -102,6 +105,7 @@ impl Bagger {
             value_type,
             groups: Vec::new(),
             words: Vec::new(),
+            arranged: Vec::new(),
         }
     }
 
@@ -134,29 +138,27 @@ impl Bagger {
         let keys = std::mem::replace(&mut self.grouper, fresh).into_keys();
         let sizes = tally(&self.groups, keys.rows);
         let routing = route(&keys);
-        let empty = |(keys, sizes): (Batch, Vec<u32>)| Bags {
-            keys,
-            words: vec![0; sizes.iter().sum::<u32>() as usize],
-            sizes,
-            value_type: self.value_type,
-        };
-        let parts = routing
-            .deal_rows(&keys)
-            .into_iter()
-            .zip(routing.deal_slice(&sizes));
-        let mut parts: Vec<_> = parts.map(empty).collect();
+        let (mut next, mut end) = (vec![0; keys.rows], 0);
+        for group in routing.positions().into_iter().flatten() {
+            next[group as usize] = end;
+            end += sizes[group as usize];
+        }
+        self.arranged.resize(self.words.len(), 0);
+        scatter(&self.words, &self.groups, &mut next, &mut self.arranged);
+        self.words.clear();
+        self.groups.clear();
 
-        let mut places = Vec::from_iter(sizes.iter().map(|_| [].iter_mut()));
-        for (bags, groups) in parts.iter_mut().zip(routing.positions()) {
-            let mut later = &mut bags.words[..];
-            for group in groups.into_iter().map(|group| group as usize) {
-                let bag = later.split_off_mut(..sizes[group] as usize);
-                places[group] = bag.expect("the sizes add up").iter_mut();
+        let mut later = &self.arranged[..];
+        let bags = |(keys, sizes): (Batch, Vec<u32>)| {
+            let words = later.split_off(..sizes.iter().sum::<u32>() as usize);
+            Bags {
+                keys,
+                sizes,
+                words: words.expect("the sizes add up").to_vec(),
+                value_type: self.value_type,
             }
-        }
-        for (group, word) in self.groups.drain(..).zip(self.words.drain(..)) {
-            *places[group as usize].next().expect("it was counted") = word;
-        }
-        parts
+        };
+        let parts = routing.deal_rows(&keys).into_iter();
+        parts.zip(routing.deal_slice(&sizes)).map(bags).collect()
     }
 }

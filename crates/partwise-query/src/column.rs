@@ -12,7 +12,8 @@ use arrow_buffer::{BooleanBuffer, NullBuffer};
 use arrow_schema::DataType;
 use serde::{Deserialize, Serialize};
 
-use crate::{Type, Value, selected};
+use crate::kernels::selected;
+use crate::{Type, Value};
 
 /// Values of one [`Type`]. Cloning shares them.
 #[derive(Clone, Debug)]

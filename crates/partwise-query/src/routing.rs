@@ -2,7 +2,8 @@
 
 use arrow_array::UInt32Array;
 
-use crate::{Batch, tally};
+use crate::Batch;
+use crate::kernels::{scatter, tally};
 
 /// Which partition each of some rows goes to.
 #[derive(Clone, Debug)]
@@ -52,15 +53,25 @@ impl Routing {
         dealt
     }
 
+    /// All items, partition after partition, in their old order within each.
+    pub fn arrange<T: Copy + Default>(&self, items: &[T]) -> Vec<T> {
+        let advance = |next: &mut usize, size| Some(std::mem::replace(next, *next + size) as u32);
+        let mut starts = Vec::from_iter(self.sizes.iter().scan(0, advance));
+        let mut arranged = vec![T::default(); items.len()];
+        scatter(items, &self.partition_of_row, &mut starts, &mut arranged);
+        arranged
+    }
+
+    /// Each partition's part of what [`Routing::arrange`] gave.
+    pub fn parts<'a, T>(&'a self, mut arranged: &'a [T]) -> impl Iterator<Item = &'a [T]> {
+        (self.sizes.iter()).map_while(move |&size| arranged.split_off(..size))
+    }
+
     /// As [`Routing::deal`], and faster.
     pub fn deal_slice<T: Copy + Default>(&self, items: &[T]) -> Vec<Vec<T>> {
-        let blank = |&size: &usize| vec![T::default(); size];
-        let mut dealt: Vec<_> = self.sizes.iter().map(blank).collect();
-        let mut places: Vec<_> = dealt.iter_mut().map(|part| part.iter_mut()).collect();
-        for (&item, &partition) in items.iter().zip(&self.partition_of_row) {
-            *places[partition as usize].next().expect("it was counted") = item;
-        }
-        dealt
+        self.parts(&self.arrange(items))
+            .map(<[T]>::to_vec)
+            .collect()
     }
 
     /// The positions of each partition's rows, ascending.

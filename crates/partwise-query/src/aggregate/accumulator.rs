@@ -109,9 +109,7 @@ impl<S: Feeding> Each<S> {
         }
         let routing = Routing::new(groups.to_vec(), self.len());
         let all = Vec::from_iter(0..self.len() as u32);
-        self.for_each(&all, routing.deal_slice(items), |summary, run| {
-            change(summary, &run)
-        });
+        self.for_each(&all, routing.parts(&routing.arrange(items)), change);
     }
 }
 

@@ -6,7 +6,8 @@ use partwise_summary::{Count, ExactCovariance, ExactSum, ExactVariance, Summary}
 use super::accumulator::{Accumulator, Each, Feeding};
 use super::states::{Answering, Form};
 use super::{Function, States};
-use crate::{Column, Error, Result, Type, tally};
+use crate::kernels::tally;
+use crate::{Column, Error, Result, Type};
 
 impl Feeding for Count {
     fn feed(each: &mut Each<Self>, groups: &[u32], _: &[Column]) {
@@ -14,7 +15,7 @@ impl Feeding for Count {
             each.for_each(&[0], [groups.len()], |count, rows| {
                 count.update_repeated(&(), rows as u64)
             });
-        } else if each.len() <= groups.len() / 16 {
+        } else if each.len() <= groups.len() / 4 {
             let all = Vec::from_iter(0..each.len() as u32);
             each.for_each(&all, tally(groups, each.len()), |count, rows| {
                 count.update_repeated(&(), rows.into())

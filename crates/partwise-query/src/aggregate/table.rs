@@ -7,8 +7,9 @@ use super::states::Form;
 use super::{Grouping, Partials, States};
 use crate::expr::Expr;
 use crate::group::{Grouper, Groups, group_whole};
+use crate::kernels::selected;
 use crate::source::Piece;
-use crate::{Batch, Column, Error, Result, selected};
+use crate::{Batch, Column, Error, Result};
 
 /// The states of one or more groupings with the same keys.
 pub struct GroupTable {

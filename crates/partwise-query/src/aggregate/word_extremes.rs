@@ -62,6 +62,27 @@ impl<const LARGEST: bool> WordExtremes<LARGEST> {
         !has_worst
     }
 
+    /// Compares floats as they are, and ranks only those that may win.
+    fn take_floats(&mut self, groups: &[u32], values: &[f64]) {
+        self.words.resize(self.groups, Self::WORST);
+        // NaN for a group without values, against which every comparison is false.
+        let mut bests = Vec::from_iter(self.words.iter().map(|&word| float_of_rank(word)));
+        for (&group, &value) in groups.iter().zip(values) {
+            let best = &mut bests[group as usize];
+            let loses = if LARGEST {
+                value <= *best
+            } else {
+                value >= *best
+            };
+            if !loses {
+                std::hint::cold_path();
+                let word = &mut self.words[group as usize];
+                *word = Self::better(*word, rank_of_float(value));
+                *best = float_of_rank(*word);
+            }
+        }
+    }
+
     fn summaries(&mut self) -> &mut dyn Accumulator {
         self.summaries.resize(self.groups);
         self.summaries.as_mut()
@@ -76,6 +97,10 @@ impl<const LARGEST: bool> Accumulator for WordExtremes<LARGEST> {
     fn update(&mut self, groups: &[u32], arguments: &[Column]) {
         let is_taken = match &arguments[0] {
             Column::Int(array) => self.take(groups, array.values().iter().copied()),
+            Column::Float(array) if self.groups <= groups.len() => {
+                self.take_floats(groups, array.values());
+                true
+            }
             Column::Float(array) => {
                 self.take(groups, array.values().iter().copied().map(rank_of_float))
             }

@@ -1,13 +1,12 @@
 //! Dense codes for fixed-width keys, by open addressing.
 //!
-//! A batch is looked up in passes. None of them branches on what it loads, or stores to a place
-//! that depends on it, so the cache misses of many rows overlap.
-
-use std::hash::Hash;
+//! A batch is looked up in passes. None of them branches on whether a key is equal, or stores to a
+//! place that depends on it, so the cache misses of many rows overlap.
 
 use ahash::RandomState;
 
 use super::NONE;
+use crate::kernels::translate;
 
 /// Rows that miss their first slot try this many more in passes, and then go on one by one.
 const LATER_PASSES: usize = 2;
@@ -22,25 +21,61 @@ fn room_in(slots: usize) -> usize {
     }
 }
 
+/// A key of one or two words.
+pub(super) trait Key: Copy + Eq {
+    fn halves(self) -> [u64; 2];
+
+    /// One multiplication, where `ahash` takes two and a rotation: a tenth of a CSV query's time.
+    /// The `secret` is random, so no input can be made to collide.
+    #[inline]
+    fn hash(self, secret: [u64; 2]) -> u32 {
+        let [low, high] = self.halves();
+        let product = u128::from(low ^ secret[0]) * u128::from(high ^ secret[1]);
+        let folded = product as u64 ^ (product >> 64) as u64;
+        (folded ^ folded >> 32) as u32
+    }
+}
+
+impl Key for i64 {
+    #[inline]
+    fn halves(self) -> [u64; 2] {
+        [self as u64; 2]
+    }
+}
+
+impl Key for u128 {
+    #[inline]
+    fn halves(self) -> [u64; 2] {
+        [self as u64, (self >> 64) as u64]
+    }
+}
+
+impl Key for i128 {
+    #[inline]
+    fn halves(self) -> [u64; 2] {
+        self.cast_unsigned().halves()
+    }
+}
+
 /// Gives each distinct key the next free code.
 pub(super) struct HashedCodes<K> {
     /// By code.
     pub(super) keys: Vec<K>,
     slots: Vec<u32>,
-    hasher: RandomState,
-    /// By row of the batch in hand.
-    hashes: Vec<u32>,
+    secret: [u64; 2],
+    /// The first slot of each row of the batch in hand.
+    homes: Vec<u32>,
     missed_rows: Vec<u32>,
 }
 
-impl<K: Copy + Eq + Hash> HashedCodes<K> {
+impl<K: Key> HashedCodes<K> {
     /// A table in which distinct `keys` have their positions as codes.
     pub(super) fn new(keys: Vec<K>) -> Self {
         let mut table = Self {
             keys,
             slots: Vec::new(),
-            hasher: RandomState::new(),
-            hashes: Vec::new(),
+            secret: [0, 1].map(|word| RandomState::new().hash_one(word)),
+            homes: Vec::new(),
             missed_rows: Vec::new(),
         };
         table.grow();
@@ -64,24 +99,20 @@ impl<K: Copy + Eq + Hash> HashedCodes<K> {
         }
         for miss in 0..self.missed_rows.len() {
             let row = self.missed_rows[miss] as usize;
-            codes[row] = self.find_or_add(keys[row], self.hashes[row]);
+            codes[row] = self.code_of(keys[row]);
         }
     }
 
     fn try_first_slots(&mut self, keys: &[K], codes: &mut [u32]) {
-        let (known, slots, hasher) = (&self.keys[..], &self.slots[..], self.hasher.clone());
-        self.hashes.clear();
-        self.hashes
-            .extend(keys.iter().map(|key| hasher.hash_one(key) as u32));
-        let (mask, last) = (slots.len() - 1, known.len() - 1);
-        for (code, &hash) in codes.iter_mut().zip(&self.hashes) {
-            *code = slots[hash as usize & mask];
-        }
+        let (known, secret, mask) = (&self.keys[..], self.secret, self.slots.len() as u32 - 1);
+        self.homes.clear();
+        self.homes
+            .extend(keys.iter().map(|key| key.hash(secret) & mask));
+        translate(&self.slots, &self.homes, codes).expect("the homes are masked");
+        let misses = |(key, &code): (&K, &u32)| known.get(code as usize) != Some(key);
         let words = keys.chunks(64).zip(codes.chunks(64)).map(|(keys, codes)| {
             let rows = keys.iter().zip(codes).rev();
-            rows.fold(0, |misses: u64, (key, &code)| {
-                2 * misses + u64::from((known[last.min(code as usize)] != *key) | (code == NONE))
-            })
+            rows.fold(0, |bits: u64, row| 2 * bits + u64::from(misses(row)))
         });
         self.missed_rows.clear();
         for (word, mut misses) in words.collect::<Vec<_>>().into_iter().enumerate() {
@@ -97,7 +128,7 @@ impl<K: Copy + Eq + Hash> HashedCodes<K> {
         let (known, slots, missed) = (&self.keys[..], &self.slots[..], &mut self.missed_rows);
         let (mask, last) = (slots.len() - 1, known.len() as u32 - 1);
         for &row in missed.iter() {
-            let slot = (self.hashes[row as usize] as usize + step) & mask;
+            let slot = (self.homes[row as usize] as usize + step) & mask;
             codes[row as usize] = slots[slot].min(last);
         }
         let misses = |&row: &u32| known[codes[row as usize] as usize] != keys[row as usize];
@@ -110,14 +141,10 @@ impl<K: Copy + Eq + Hash> HashedCodes<K> {
         missed.truncate(kept);
     }
 
-    pub(super) fn code_of(&mut self, key: K) -> u32 {
-        self.find_or_add(key, self.hasher.hash_one(key) as u32)
-    }
-
     #[inline]
-    fn find_or_add(&mut self, key: K, hash: u32) -> u32 {
+    pub(super) fn code_of(&mut self, key: K) -> u32 {
         let mask = self.slots.len() - 1;
-        let mut slot = hash as usize & mask;
+        let mut slot = key.hash(self.secret) as usize & mask;
         loop {
             match self.slots[slot] {
                 NONE => break,
@@ -144,7 +171,7 @@ impl<K: Copy + Eq + Hash> HashedCodes<K> {
         self.slots = Vec::new();
         self.slots = vec![NONE; slots];
         for (code, key) in self.keys.iter().enumerate() {
-            let mut slot = self.hasher.hash_one(key) as usize & (slots - 1);
+            let mut slot = key.hash(self.secret) as usize & (slots - 1);
             while self.slots[slot] != NONE {
                 slot = (slot + 1) & (slots - 1);
             }

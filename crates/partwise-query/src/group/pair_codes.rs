@@ -41,10 +41,8 @@ impl PairCodes {
                 needed
             });
         }
-        let bits = self.second_bits;
-        self.packed.clear();
-        self.packed
-            .extend(first.iter().zip(second).map(|(&a, &b)| pack(a, b, bits)));
+        self.packed.resize(first.len(), 0);
+        pack_all(first, second, self.second_bits, &mut self.packed);
         self.table.encode(&self.packed, first);
     }
 
@@ -74,6 +72,14 @@ impl PairCodes {
     }
 }
 
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn pack_all(first: &[u32], second: &[u32], second_bits: u32, packed: &mut [i64]) {
+    for ((&first, &second), packed) in first.iter().zip(second).zip(packed) {
+        *packed = pack(first, second, second_bits);
+    }
+}
+
+#[inline]
 fn pack(first: u32, second: u32, second_bits: u32) -> i64 {
     i64::from(first.wrapping_add(1)) << second_bits | i64::from(second.wrapping_add(1))
 }

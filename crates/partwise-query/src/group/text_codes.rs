@@ -10,6 +10,7 @@ use arrow_buffer::Buffer;
 
 use super::NONE;
 use super::hashed_codes::HashedCodes;
+use crate::kernels::translate;
 
 /// Arrow keeps text of up to this many bytes inside its view, padded with zeros.
 pub const INLINE_BYTES: u32 = 12;
@@ -173,12 +174,8 @@ impl TextCodes {
 
     /// False if some entry has no code yet.
     fn translate(&self, entries: &[i32], codes: &mut [u32]) -> bool {
-        let mut highest = 0;
-        for (&entry, code) in entries.iter().zip(codes) {
-            *code = self.entry_codes[entry as usize];
-            highest |= *code;
-        }
-        highest != NONE
+        let largest = translate(&self.entry_codes, bytemuck::cast_slice(entries), codes);
+        largest.expect("entries are within their dictionary") != NONE
     }
 
     /// By code.

@@ -2,11 +2,15 @@
 
 use super::NONE;
 use super::hashed_codes::HashedCodes;
+use crate::kernels::translate;
 
 /// A range this wide is indexed directly however few of its values occur: it fits the L2 cache.
 const ALWAYS_DIRECT: u64 = 1 << 17;
 /// A wider range needs one key in this many slots, which is about what hashing would take.
 const SLOTS_PER_KEY: u64 = 16;
+
+/// Offsets are worked out this many at a time, on the stack.
+const BLOCK_ROWS: usize = 1024;
 
 pub(super) enum WordCodes {
     Direct {
@@ -115,15 +119,16 @@ fn encode_direct(
     words: &[i64],
     codes: &mut [u32],
 ) -> bool {
-    let mut highest = 0;
-    for (word, code) in words.iter().zip(codes.iter_mut()) {
-        let Some(&slot) = slots.get(word.wrapping_sub(base) as usize) else {
-            return false;
-        };
-        *code = slot;
-        highest |= slot;
+    let mut offsets = [0; BLOCK_ROWS];
+    let mut largest = 0;
+    for (words, codes) in words.chunks(BLOCK_ROWS).zip(codes.chunks_mut(BLOCK_ROWS)) {
+        let offsets = &mut offsets[..words.len()];
+        match narrow(words, base, offsets).then(|| translate(slots, offsets, codes)) {
+            Some(Some(code)) => largest = code.max(largest),
+            _ => return false,
+        }
     }
-    if highest == NONE {
+    if largest == NONE {
         for (&word, code) in words.iter().zip(codes).filter(|(_, code)| **code == NONE) {
             let slot = &mut slots[word.wrapping_sub(base) as usize];
             if *slot == NONE {
@@ -134,4 +139,15 @@ fn encode_direct(
         }
     }
     true
+}
+
+/// Sets `offsets` to the distances of `words` from `base`. False if one does not fit.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn narrow(words: &[i64], base: i64, offsets: &mut [u32]) -> bool {
+    let mut bits = 0;
+    for (word, offset) in words.iter().zip(offsets) {
+        bits |= word.wrapping_sub(base);
+        *offset = word.wrapping_sub(base) as u32;
+    }
+    bits >> u32::BITS == 0
 }

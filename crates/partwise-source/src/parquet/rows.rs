@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use arrow_buffer::BooleanBuffer;
 use partwise_query::expr::Expr;
+use partwise_query::kernels::{members, selected, set_positions};
 use partwise_query::source::{BATCH_ROWS, Request};
 use partwise_query::{Batch, Column, Result, Type, Value};
 
@@ -41,9 +43,9 @@ pub(super) struct Stored<'a> {
 struct Step<'a> {
     filters: &'a [Expr],
     columns: Vec<usize>,
-    /// For a step on one column: which entries of its dictionary pass. Empty if that cannot be
+    /// For a step on one column: a bit for each entry of its dictionary that passes. Empty if that cannot be
     /// said, since an entry that an earlier filter rules out may fail to evaluate.
-    passing: Option<Vec<bool>>,
+    passing: Option<Vec<u32>>,
 }
 
 /// Reads the rows of one row group.
@@ -116,12 +118,7 @@ impl Step<'_> {
         picks: Option<&[u32]>,
     ) -> Result<Vec<u32>> {
         let keep = Expr::select(self.filters, &columns.read(&self.columns, rows, picks)?)?;
-        let mut kept = Vec::with_capacity(keep.count_set_bits());
-        match picks {
-            None => kept.extend(keep.set_indices_u32()),
-            Some(picks) => kept.extend(keep.set_indices().map(|at| picks[at])),
-        }
-        Ok(kept)
+        Ok(narrowed(picks, &keep))
     }
 
     /// The same, with each entry of a dictionary tested only once, where that is possible.
@@ -149,27 +146,28 @@ impl Step<'_> {
                 batch.columns[position] = Some(entries);
                 Expr::select(self.filters, &batch)
             });
-            keep.map_or(Vec::new(), |keep| keep.iter().collect())
+            keep.map_or(Vec::new(), |keep| {
+                let mut set = vec![0; keep.len().div_ceil(32).max(8)];
+                keep.set_indices()
+                    .for_each(|entry| set[entry / 32] |= 1 << (entry % 32));
+                set
+            })
         });
-        Ok((!passing.is_empty()).then(|| select(coded.codes, passing, picks)))
+        Ok((!passing.is_empty()).then(|| {
+            let picked =
+                |picks: &[u32]| Vec::from_iter(picks.iter().map(|&at| coded.codes[at as usize]));
+            let codes = picks.map(picked);
+            narrowed(
+                picks,
+                &members(codes.as_deref().unwrap_or(coded.codes), passing),
+            )
+        }))
     }
 }
 
-/// Those of `picks`, or of all offsets, whose code is `passing`.
-fn select(codes: &[u32], passing: &[bool], picks: Option<&[u32]>) -> Vec<u32> {
-    let mut kept = vec![0; picks.unwrap_or(codes).len()];
-    let mut count = 0;
-    // Every offset is written and only some are counted, so that no branch depends on the data.
-    let mut test = |at: u32, code: u32| {
-        kept[count] = at;
-        count += usize::from(passing[code as usize]);
-    };
-    match picks {
-        None => (0..).zip(codes).for_each(|(at, code)| test(at, *code)),
-        Some(picks) => picks.iter().for_each(|at| test(*at, codes[*at as usize])),
-    }
-    kept.truncate(count);
-    kept
+/// Those of `picks`, or of all offsets, whose bit in `keep` is set.
+fn narrowed(picks: Option<&[u32]>, keep: &BooleanBuffer) -> Vec<u32> {
+    picks.map_or_else(|| set_positions(keep), |picks| selected(picks, keep))
 }
 
 impl Columns<'_> {

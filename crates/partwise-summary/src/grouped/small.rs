@@ -3,7 +3,10 @@
 //! Their sums need no limbs, so a group takes a third to a half of the room, and a row a few plain
 //! additions.
 
+use std::array::from_fn;
+
 use super::Numbers;
+use super::vector::{Kernel, Vector, dispatch};
 use crate::exact::{I256, Products, Total};
 use crate::{ExactCovariance, ExactSum, ExactVariance};
 
@@ -99,7 +102,7 @@ impl<const W: usize> SmallSums<W> {
         let mut integers = [&[][..]; C];
         for (integers, column) in integers.iter_mut().zip(columns) {
             if let Numbers::Integers(values) = *column
-                && are_small(values)
+                && dispatch(AreSmall(values))
             {
                 *integers = values;
             }
@@ -110,12 +113,22 @@ impl<const W: usize> SmallSums<W> {
         }
         self.rows += groups.len();
         self.words.resize(group_count, [0; W]);
-        let (words, integers) = (&mut self.words[..], integers.map(|x| &x[..groups.len()]));
-        for (row, &group) in groups.iter().enumerate() {
-            let addends = S::words(std::array::from_fn(|column| integers[column][row]));
-            for (word, addend) in words[group as usize].iter_mut().zip(addends) {
+        let words = &mut self.words[..];
+        let mut add = |group: u32, row: [i64; C]| {
+            for (word, addend) in words[group as usize].iter_mut().zip(S::words(row)) {
                 *word += addend;
             }
+        };
+        let (rounds, rest) = groups.as_chunks::<4>();
+        let columns = integers.map(|values| &values.as_chunks::<4>().0[..rounds.len()]);
+        for (round, groups) in rounds.iter().enumerate() {
+            let rows: [_; C] = from_fn(|column| columns[column][round]);
+            for (lane, &group) in groups.iter().enumerate() {
+                add(group, from_fn(|column| rows[column][lane]));
+            }
+        }
+        for (row, &group) in (4 * rounds.len()..).zip(rest) {
+            add(group, from_fn(|column| integers[column][row]));
         }
         true
     }
@@ -130,13 +143,25 @@ impl<const W: usize> SmallSums<W> {
     }
 }
 
-fn are_small(values: &[i64]) -> bool {
-    let shifted = |chunk: &[i64]| {
-        chunk
-            .iter()
-            .fold(0, |bits, x| bits | x.wrapping_add(1 << 15))
-    };
-    values.chunks(256).all(|chunk| shifted(chunk) >> 16 == 0)
+/// A kernel only so that the compiler may use the widest vectors.
+struct AreSmall<'a>(&'a [i64]);
+
+impl Kernel for AreSmall<'_> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<V: Vector>(self) -> bool {
+        for chunk in self.0.chunks(512) {
+            let mut bits = 0;
+            for value in chunk {
+                bits |= value.wrapping_add(1 << 15);
+            }
+            if bits >> 16 != 0 {
+                return false;
+            }
+        }
+        true
+    }
 }
 
 #[cfg(test)]

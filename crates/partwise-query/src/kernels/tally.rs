@@ -5,7 +5,7 @@
 /// # Panics
 /// If one is not below `bound`.
 pub fn tally(numbers: &[u32], bound: usize) -> Vec<u32> {
-    if bound > numbers.len() / 16 {
+    if bound > numbers.len() / 4 {
         let mut counts = vec![0; bound];
         numbers.iter().for_each(|&at| counts[at as usize] += 1);
         return counts;

@@ -3,16 +3,24 @@
 use arrow_buffer::BooleanBuffer;
 use bytemuck::Pod;
 
+#[cfg(target_arch = "x86_64")]
+use super::{avx2::Avx2, avx512::Avx512};
+
 /// A word with fewer bits set than this visits only those.
 const FEW_BITS: u32 = 8;
 
 /// The `values` at the set bits of `keep`, which is as long.
 pub fn selected<T: Pod>(values: &[T], keep: &BooleanBuffer) -> Vec<T> {
     #[cfg(target_arch = "x86_64")]
-    if let Some(avx512) = avx512::Avx512::detect().filter(|_| matches!(size_of::<T>(), 4 | 8)) {
-        return selected_with(values, keep, |values, bits, out| {
-            avx512.compress(values, bits, out)
-        });
+    if matches!(size_of::<T>(), 4 | 8) {
+        if let Some(avx512) = Avx512::detect() {
+            return selected_with(values, keep, |all, bits, out| {
+                avx512.compress(all, bits, out)
+            });
+        }
+        if let Some(avx2) = Avx2::detect() {
+            return selected_with(values, keep, |all, bits, out| avx2.compress(all, bits, out));
+        }
     }
     selected_with(values, keep, compress)
 }
@@ -56,50 +64,39 @@ fn compress<T: Pod>(values: &[T; 64], bits: u64, out: &mut [T; 64]) {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
-mod avx512 {
-    #![allow(unsafe_code)]
-
-    use std::arch::x86_64::*;
-
-    use bytemuck::Pod;
-
-    /// Proof that the processor has AVX-512.
-    pub(super) struct Avx512(());
-
-    impl Avx512 {
-        pub(super) fn detect() -> Option<Self> {
-            (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("popcnt"))
-                .then_some(Self(()))
-        }
-
-        /// As [`super::compress`], for values of four or eight bytes.
-        pub(super) fn compress<T: Pod>(&self, values: &[T; 64], bits: u64, out: &mut [T; 64]) {
-            // SAFETY: only `detect` makes an `Avx512`, and only when both features are there.
-            unsafe { compress(values, bits, out) }
-        }
+/// The positions of the set bits of `keep`, ascending.
+pub fn set_positions(keep: &BooleanBuffer) -> Vec<u32> {
+    match keep.count_set_bits() < keep.len() / FEW_BITS as usize {
+        true => keep.set_indices_u32().collect(),
+        false => selected(&Vec::from_iter(0..keep.len() as u32), keep),
     }
+}
 
-    #[target_feature(enable = "avx512f,popcnt")]
-    fn compress<T: Pod>(values: &[T; 64], mut bits: u64, out: &mut [T; 64]) {
-        assert!(matches!(size_of::<T>(), 4 | 8));
-        let lanes = 64 / size_of::<T>();
-        let mut count = 0;
-        for values in values.chunks_exact(lanes) {
-            // SAFETY: the chunk has 64 bytes, and the load needs no alignment.
-            let vector = unsafe { _mm512_loadu_si512(values.as_ptr().cast()) };
-            let mask = bits & ((1 << lanes) - 1);
-            let packed = match lanes {
-                8 => _mm512_maskz_compress_epi64(mask as u8, vector),
-                _ => _mm512_maskz_compress_epi32(mask as u16, vector),
-            };
-            let place = &mut out[count..count + lanes];
-            // SAFETY: `place` has 64 bytes, and any bytes make a `Pod`.
-            unsafe { _mm512_storeu_si512(place.as_mut_ptr().cast(), packed) };
-            count += mask.count_ones() as usize;
-            bits >>= lanes;
+/// For each of `codes`, its bit in `set`, which has 32 in a word and at least eight words.
+///
+/// # Panics
+/// Perhaps, if a code lies beyond the set.
+pub fn members(codes: &[u32], set: &[u32]) -> BooleanBuffer {
+    let word = |codes: &[u32]| {
+        #[cfg(target_arch = "x86_64")]
+        if let (Some(avx2), Ok(codes)) = (Avx2::detect(), codes.try_into()) {
+            return avx2.members(codes, set);
         }
-    }
+        member_bits(codes, set)
+    };
+    BooleanBuffer::new(
+        Vec::from_iter(codes.chunks(64).map(word)).into(),
+        0,
+        codes.len(),
+    )
+}
+
+fn member_bits(codes: &[u32], set: &[u32]) -> u64 {
+    let bit = |code: u32| u64::from(set[code as usize / 32] >> (code % 32) & 1);
+    codes
+        .iter()
+        .rev()
+        .fold(0, |bits, &code| 2 * bits + bit(code))
 }
 
 #[cfg(test)]
@@ -114,7 +111,26 @@ mod tests {
             let expected: Vec<_> = keep.set_indices().map(|row| values[row]).collect();
             assert_eq!(selected(&values, &keep), expected);
             assert_eq!(selected_with(&values, &keep, compress), expected);
+            #[cfg(target_arch = "x86_64")]
+            if let Some(avx2) = Avx2::detect().filter(|_| size_of::<T>() <= 8) {
+                let found = selected_with(&values, &keep, |all, bits, out| {
+                    avx2.compress(all, bits, out)
+                });
+                assert_eq!(found, expected);
+            }
+            assert!(set_positions(&keep).into_iter().eq(keep.set_indices_u32()));
         }
+    }
+
+    #[test]
+    fn members_are_found_in_small_and_large_sets() {
+        for words in [8, 9, 100] {
+            let set = Vec::from_iter((1..=words).map(|word: u32| word.wrapping_mul(0x9e37_79b9)));
+            let codes = Vec::from_iter((0..1000).map(|at| at * 37 % (32 * words)));
+            let expected = codes.iter().map(|&code| member_bits(&[code], &set) == 1);
+            assert!(members(&codes, &set).iter().eq(expected));
+        }
+        assert_eq!(member_bits(&[33, 0, 1], &[1, 2]), 0b011);
     }
 
     #[test]
