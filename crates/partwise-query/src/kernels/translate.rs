@@ -14,7 +14,9 @@ pub(crate) fn translate(table: &[u32], positions: &[u32], out: &mut [u32]) -> Op
         (positions.as_chunks(), out.as_chunks_mut::<8>());
     if !in_registers(table, eights, out_eights) {
         for (positions, out) in eights.iter().zip(out_eights) {
-            *out = positions.map(entry);
+            for (&position, out) in positions.iter().zip(out) {
+                *out = entry(position);
+            }
         }
     }
     for (&position, out) in rest.iter().zip(out_rest) {

@@ -26,6 +26,8 @@ pub struct DistinctCount {
 #[derive(Clone, Debug)]
 enum Seen {
     Hashes(HashTable<u64>),
+    /// Ascending, as they were saved. Most loaded sketches are only merged, and need no table.
+    Loaded(Box<[u64]>),
     Registers(Registers),
 }
 
@@ -48,16 +50,18 @@ impl DistinctCount {
     }
 
     /// Takes in many hashes, faster than one by one.
-    pub fn update_all(&mut self, mut hashes: &[u64]) {
+    pub fn update_all(&mut self, hashes: &[u64]) {
         self.items = self.items.saturating_add(hashes.len() as u64);
-        while let (Seen::Hashes(_), [hash, rest @ ..]) = (&self.seen, hashes) {
+        self.insert_all(hashes);
+    }
+
+    fn insert_all(&mut self, mut hashes: &[u64]) {
+        while let (Seen::Hashes(_) | Seen::Loaded(_), [hash, rest @ ..]) = (&self.seen, hashes) {
             self.insert(*hash);
             hashes = rest;
         }
         if let Seen::Registers(registers) = &mut self.seen {
-            hashes
-                .iter()
-                .for_each(|&hash| registers.insert(hash, self.precision));
+            registers.insert_all(hashes, self.precision);
         }
     }
 
@@ -66,7 +70,7 @@ impl DistinctCount {
         match &mut self.seen {
             Seen::Registers(registers) => registers.insert(hash, self.precision),
             Seen::Hashes(hashes) if hashes.find(hash, |&seen| seen == hash).is_some() => {}
-            Seen::Hashes(_) => self.insert_new(hash),
+            _ => self.insert_new(hash),
         }
     }
 
@@ -79,6 +83,12 @@ impl DistinctCount {
                     hashes.reserve(capacity - hashes.len(), |&hash| hash);
                 }
                 hashes.insert_unique(hash, hash, |&hash| hash);
+            }
+            Seen::Loaded(loaded) => {
+                let loaded = std::mem::take(loaded);
+                self.seen = Seen::Hashes(HashTable::with_capacity(loaded.len()));
+                self.insert_all(&loaded);
+                self.insert(hash);
             }
             _ => {
                 self.switch_to(Registers::new(self.precision));
@@ -97,8 +107,9 @@ impl DistinctCount {
         match (&mut self.seen, other) {
             (Seen::Hashes(own), Seen::Hashes(hashes)) if own.is_empty() => own.clone_from(hashes),
             (_, Seen::Hashes(hashes)) => hashes.iter().for_each(|&hash| self.insert(hash)),
+            (_, Seen::Loaded(hashes)) => self.insert_all(hashes),
             (Seen::Registers(own), Seen::Registers(registers)) => own.merge(registers),
-            (Seen::Hashes(_), Seen::Registers(registers)) => self.switch_to(registers.clone()),
+            (_, Seen::Registers(registers)) => self.switch_to(registers.clone()),
         }
     }
 }
@@ -134,6 +145,7 @@ impl Summary for DistinctCount {
     fn finish(&self) -> Estimate<u64> {
         let (count, error) = match &self.seen {
             Seen::Hashes(hashes) => return Estimate::exact(hashes.len() as u64),
+            Seen::Loaded(hashes) => return Estimate::exact(hashes.len() as u64),
             Seen::Registers(registers) => registers.estimate(),
         };
         let possible = |count: f64| (count as u64).clamp(Self::EXACT_LIMIT as u64 + 1, self.items);
@@ -149,6 +161,7 @@ impl Summary for DistinctCount {
     fn heap_bytes(&self) -> usize {
         match &self.seen {
             Seen::Hashes(hashes) => hashes.allocation_size(),
+            Seen::Loaded(hashes) => size_of_val(&hashes[..]),
             Seen::Registers(_) => 1 << self.precision,
         }
     }
@@ -156,8 +169,8 @@ impl Summary for DistinctCount {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum SavedSeen {
-    /// Ascending, as big-endian bytes.
-    Hashes(Vec<[u8; 8]>),
+    /// Ascending, as big-endian bytes. Postcard reads eight bytes in one step only as a float.
+    Hashes(Vec<f64>),
     Registers(Registers),
 }
 
@@ -166,12 +179,14 @@ impl Sealed for DistinctCount {
     type Body = (u8, u64, SavedSeen);
 
     fn to_body(&self) -> Self::Body {
+        let saved = |mut hashes: Vec<u64>| {
+            hashes.sort_unstable();
+            let as_float = |hash: u64| f64::from_le_bytes(hash.to_be_bytes());
+            SavedSeen::Hashes(hashes.into_iter().map(as_float).collect())
+        };
         let seen = match &self.seen {
-            Seen::Hashes(hashes) => {
-                let mut hashes: Vec<_> = hashes.iter().map(|hash| hash.to_be_bytes()).collect();
-                hashes.sort_unstable_by_key(|&bytes| u64::from_be_bytes(bytes));
-                SavedSeen::Hashes(hashes)
-            }
+            Seen::Hashes(hashes) => saved(hashes.iter().copied().collect()),
+            Seen::Loaded(hashes) => saved(hashes.to_vec()),
             Seen::Registers(registers) => SavedSeen::Registers(registers.clone()),
         };
         (self.precision, self.items, seen)
@@ -186,10 +201,12 @@ impl Sealed for DistinctCount {
             SavedSeen::Hashes(hashes)
                 if hashes.len() as u64 <= items.min(Self::EXACT_LIMIT as u64) =>
             {
-                sketch.seen = Seen::Hashes(HashTable::with_capacity(hashes.len()));
+                let as_hash = |float: f64| u64::from_be_bytes(float.to_le_bytes());
+                let hashes: Box<[_]> = hashes.into_iter().map(as_hash).collect();
                 hashes
-                    .into_iter()
-                    .for_each(|bytes| sketch.insert(u64::from_be_bytes(bytes)));
+                    .is_sorted_by(|left, right| left < right)
+                    .then_some(())?;
+                sketch.seen = Seen::Loaded(hashes);
             }
             SavedSeen::Registers(registers)
                 if registers.is_valid(precision) && items > Self::EXACT_LIMIT as u64 =>

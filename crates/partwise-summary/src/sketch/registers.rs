@@ -13,7 +13,7 @@ const LINEAR_LOAD: f64 = 2.0;
 
 /// Their number is a power of two.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Registers(Box<[u8]>);
+pub(super) struct Registers(#[serde(with = "serde_bytes")] Box<[u8]>);
 
 impl Registers {
     pub(super) fn new(precision: u8) -> Self {
@@ -34,6 +34,15 @@ impl Registers {
         let rank_bits = 64 - precision;
         let register = &mut self.0[(hash >> rank_bits) as usize];
         *register = (*register).max((hash | 1 << rank_bits).trailing_zeros() as u8 + 1);
+    }
+
+    pub(super) fn insert_all(&mut self, hashes: &[u64], precision: u8) {
+        // A local table tells the compiler that no store changes its address.
+        let mut registers = Self(std::mem::take(&mut self.0));
+        for &hash in hashes {
+            registers.insert(hash, precision);
+        }
+        *self = registers;
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
