@@ -18,6 +18,8 @@ pub const INLINE_BYTES: u32 = 12;
 const BLOCK_BYTES: usize = 1 << 18;
 /// About this many long texts stay in a core's own cache.
 const CACHED_KEYS: usize = 4096;
+/// More are fetched for this many rows at a time, which the nearest cache holds.
+const FETCHED_ROWS: usize = 128;
 
 /// Short text is its own key. Long text is keyed by length, prefix and hash, then compared.
 pub(super) struct TextCodes {
@@ -68,23 +70,25 @@ impl TextCodes {
             long_rows[long_count] = row as u32;
             long_count += usize::from(*view as u32 > INLINE_BYTES);
         }
-        let long = || long_rows[..long_count].iter().map(|&row| row as usize);
         self.keys.clear();
         self.keys.extend_from_slice(views);
-        for row in long() {
+        for row in long_rows[..long_count].iter().map(|&row| row as usize) {
             let hash = self.hasher.hash_one(text.value(row).as_bytes());
             self.keys[row] = u128::from(hash) << 64 | u128::from(views[row] as u64);
         }
         self.table.encode(&self.keys, codes);
-        if self.len() > CACHED_KEYS {
-            self.fetch(long().map(|row| (codes[row], views[row] as u32)));
-        }
-        for row in long() {
-            let mut key = self.keys[row];
-            // Unequal text under one hash moves on to the next hash.
-            while !self.claim(codes[row], text.value(row).as_bytes()) {
-                key = key.wrapping_add(1 << 64);
-                codes[row] = self.table.code_of(key);
+        for rows in long_rows[..long_count].chunks(FETCHED_ROWS) {
+            let rows = rows.iter().map(|&row| row as usize);
+            if self.len() > CACHED_KEYS {
+                self.fetch(rows.clone().map(|row| (codes[row], views[row] as u32)));
+            }
+            for row in rows {
+                let mut key = self.keys[row];
+                // Unequal text under one hash moves on to the next hash.
+                while !self.claim(codes[row], text.value(row).as_bytes()) {
+                    key = key.wrapping_add(1 << 64);
+                    codes[row] = self.table.code_of(key);
+                }
             }
         }
         self.long_rows = long_rows;
@@ -93,9 +97,10 @@ impl TextCodes {
     /// Brings the texts with these codes and lengths into the cache. Comparing would wait for each
     /// in turn, while here no load depends on another row's.
     fn fetch(&self, texts: impl Iterator<Item = (u32, u32)>) {
-        let places: Vec<_> = texts
-            .filter_map(|(code, length)| Some((*self.places.get(code as usize)?, length)))
-            .collect();
+        let mut places = [((NONE, 0), 1); FETCHED_ROWS];
+        for (place, (code, length)) in places.iter_mut().zip(texts) {
+            *place = (*self.places.get(code as usize).unwrap_or(&place.0), length);
+        }
         let touch = |((block, offset), length): ((u32, u32), u32)| {
             let byte = |at: u32| self.blocks.get(block as usize)?.get((offset + at) as usize);
             Some(byte(0)? ^ byte(length / 2)? ^ byte(length - 1)?)
