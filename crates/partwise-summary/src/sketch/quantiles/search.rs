@@ -14,9 +14,42 @@ fn key(value: f64) -> i64 {
 /// Sorts as integers, which is twice as fast as comparing floats.
 pub(super) fn sort(values: &mut [f64]) {
     let mut keys: Vec<i64> = values.iter().map(|&value| key(value)).collect();
-    keys.sort_unstable();
+    if keys.len() < 1 << DIGIT_BITS {
+        keys.sort_unstable();
+    } else {
+        sort_by_digits(&mut keys);
+    }
     for (value, key) in values.iter_mut().zip(keys) {
         *value = f64::from_bits(flip(key) as u64);
+    }
+}
+
+const DIGIT_BITS: u32 = 10;
+
+/// Two passes of a radix sort leave only short runs of near keys, unless the keys are clustered.
+fn sort_by_digits(keys: &mut [i64]) {
+    let widen = |(low, high): (i64, i64), &key: &i64| (low.min(key), high.max(key));
+    let (low, high) = keys.iter().fold((i64::MAX, i64::MIN), widen);
+    let shift = (high.abs_diff(low) | 1)
+        .ilog2()
+        .saturating_sub(2 * DIGIT_BITS - 1);
+    let leading = |key: i64| (key.wrapping_sub(low) as u64 >> shift) as usize;
+    let pass = |from: &[i64], to: &mut [i64], place: u32| {
+        let digit = |key: i64| (leading(key) >> place) % (1 << DIGIT_BITS);
+        let mut next = [0_u32; 1 << DIGIT_BITS];
+        from.iter().for_each(|&key| next[digit(key)] += 1);
+        next.iter_mut()
+            .fold(0, |start, count| start + std::mem::replace(count, start));
+        for &key in from {
+            to[next[digit(key)] as usize] = key;
+            next[digit(key)] += 1;
+        }
+    };
+    let mut halfway = vec![0; keys.len()];
+    pass(keys, &mut halfway, 0);
+    pass(&halfway, keys, DIGIT_BITS);
+    for near in keys.chunk_by_mut(|&left, &right| leading(left) == leading(right)) {
+        near.sort_unstable();
     }
 }
 
@@ -61,4 +94,24 @@ pub(super) fn cells(edges: impl ExactSizeIterator<Item = f64>, values: &[f64]) -
         .into_flattened();
     cells.truncate(values.len());
     cells
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn sorts_spread_clustered_and_equal_values() {
+        let shapes: [fn(f64) -> f64; 4] = [
+            |x| x.sin() * 1e300,
+            |x| x.sin().exp(),
+            |x| (x % 3.0).powi(99) + x,
+            |_| 7.0,
+        ];
+        for shape in shapes {
+            let mut values: Vec<f64> = (0..3000).map(|at| shape(at.into())).collect();
+            let mut expected = values.clone();
+            expected.sort_by(f64::total_cmp);
+            super::sort(&mut values);
+            assert_eq!(values, expected);
+        }
+    }
 }

@@ -1,47 +1,44 @@
-//! Decodes short Snappy elements two at a time, without branching on their kind.
+//! Decodes a short Snappy literal and the copy after it in one step, without branching on kinds.
 //!
-//! A plain decoder waits for each tag before it knows where the next one is, and mispredicts its
-//! kind. Here vector code first works out, for every input byte, how long the two elements
-//! starting there would be, which leaves one load on the critical path for each pair.
+//! A column of numbers is nearly all such steps: the low bytes of a value are new, and the high
+//! ones are not. A plain decoder waits for each tag before it knows where the next one is, and
+//! mispredicts its kind. Here vector code first works out, for every input byte, the step that
+//! would start there, which leaves one load on the critical path for each.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
-use std::hint::select_unpredictable;
 
 use super::{MOVE, Stream};
 
 /// Input bytes measured at a time.
 const BLOCK: usize = 512;
-/// Input that must follow a block: its last pair, and what vector loads read beyond that.
-const MARGIN: usize = 64;
+/// Input that must follow a block: its last step, and what vector loads read beyond that.
+const MARGIN: usize = 96;
+/// Steps are measured this far, since the second of a pair may start past the block.
+const MEASURED: usize = BLOCK + 32;
 
-/// What each tag says, for short elements. A literal gets the offset [`MOVE`], which passes the
-/// checks on copies, so that both kinds take one path.
-struct Tags {
-    len: [u32; 256],
-    /// The bits of the next two bytes that belong to the offset.
-    offset_mask: [u32; 256],
-    /// The rest of the offset.
-    offset_high: [u32; 256],
-}
-
-static TAGS: Tags = {
-    let mut tags = Tags {
-        len: [0; 256],
-        offset_mask: [0; 256],
-        offset_high: [0; 256],
-    };
-    let mut tag = 0;
+/// For each tag of a copy: the bits of the next two bytes that belong to its offset, and the rest.
+static OFFSETS: [[u32; 2]; 256] = {
+    let mut offsets = [[0xffff, 0]; 256];
+    let mut tag = 1;
     while tag < 256 {
-        let high = tag as u32 >> 2;
-        (tags.len[tag], tags.offset_mask[tag], tags.offset_high[tag]) = match tag & 3 {
-            0 => (high + 1, 0, MOVE as u32),
-            1 => ((high & 7) + 4, 0xff, (high >> 3) << 8),
-            _ => (high + 1, 0xffff, 0),
-        };
-        tag += 1;
+        offsets[tag] = [0xff, (tag as u32 >> 5) << 8];
+        tag += 4;
     }
-    tags
+    offsets
+};
+
+/// For each number of bytes before a copy's tag, which bytes of the step come from the literal.
+static FROM_LITERAL: [[u8; MOVE]; 256] = {
+    let mut masks = [[0; MOVE]; 256];
+    let mut at = 0;
+    while at < 256 * MOVE {
+        if at % MOVE + 1 < at / MOVE {
+            masks[at / MOVE][at % MOVE] = 0xff;
+        }
+        at += 1;
+    }
+    masks
 };
 
 /// Decodes all but the last few elements, if the processor has AVX2.
@@ -55,17 +52,19 @@ pub(super) fn decode_most(stream: &mut Stream) -> Option<()> {
 
 #[target_feature(enable = "avx2")]
 fn decode_blocks(stream: &mut Stream) -> Option<()> {
-    let mut sizes = Sizes {
-        one: [0; BLOCK],
-        two: [0; BLOCK],
+    let mut steps = Steps {
+        read: [0; MEASURED],
+        skipped: [0; MEASURED],
+        written: [0; MEASURED],
+        read_by_two: [0; BLOCK],
     };
     let input = stream.input;
     while let Some(block) = input[stream.read..].first_chunk() {
         let start = stream.read;
-        sizes.measure(block);
+        steps.measure(block);
         while stream.read - start < BLOCK {
             let at = stream.read - start;
-            stream.read = start + sizes.decode(block, at, stream.output, &mut stream.written);
+            stream.read = start + steps.decode(block, at, stream.output, &mut stream.written);
             if stream.read - start < BLOCK {
                 stream.element()?;
             }
@@ -74,57 +73,68 @@ fn decode_blocks(stream: &mut Stream) -> Option<()> {
     Some(())
 }
 
-/// For each byte of a block, the input taken by the elements that would start there.
-///
-/// An element is short if it is a literal of under [`MOVE`] bytes, or a copy of up to [`MOVE`]
-/// bytes with an offset of one or two. It then takes at most 16 bytes of input.
-struct Sizes {
-    /// By one short element.
-    one: [u8; BLOCK],
-    /// By two; 128 or more unless both are short.
-    two: [u8; BLOCK],
+/// For each byte of a block, the step that would start there: perhaps a literal, then a copy with
+/// an offset of one or two bytes.
+struct Steps {
+    /// The input that it takes, up to 16 bytes; 128 or more if there is no such step.
+    read: [u8; MEASURED],
+    /// The input before the copy's tag, which is at most [`MOVE`] bytes.
+    skipped: [u8; MEASURED],
+    /// The output that it gives.
+    written: [u8; MEASURED],
+    /// The input that it and the next step take; 128 or more unless both are steps.
+    read_by_two: [u8; BLOCK],
 }
 
-impl Sizes {
+impl Steps {
     #[target_feature(enable = "avx2")]
     fn measure(&mut self, block: &[u8; BLOCK + MARGIN]) {
         let all = |byte: u8| _mm256_set1_epi8(byte as i8);
-        let size = |tags: __m256i| {
-            let kind = _mm256_and_si256(tags, all(3));
-            let high = _mm256_and_si256(_mm256_srli_epi16::<2>(tags), all(63));
-            let by_kind = |table: [u8; 4]| {
-                _mm256_shuffle_epi8(_mm256_set1_epi32(i32::from_le_bytes(table)), kind)
-            };
-            let literal = _mm256_and_si256(high, by_kind([0xff, 0, 0, 0]));
-            let size = _mm256_add_epi8(literal, by_kind([2, 2, 3, 0]));
-            let long = _mm256_cmpgt_epi8(high, by_kind([14, 63, 15, 0xff]));
-            _mm256_or_si256(size, long)
+        let high = |tags| _mm256_and_si256(_mm256_srli_epi16::<2>(tags), all(63));
+        let by_kind = |tags, table: [u8; 4]| {
+            let kinds = _mm256_and_si256(tags, all(3));
+            _mm256_shuffle_epi8(_mm256_set1_epi32(i32::from_le_bytes(table)), kinds)
         };
         let lanes = _mm256_broadcastsi128_si256(_mm_setr_epi8(
             0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15,
         ));
+        // For each of 32 bytes from `at` on, the byte that lies a distance of up to 16 further.
+        let further = |bytes: &[u8], at: usize, distance| {
+            let place = _mm256_add_epi8(lanes, distance);
+            _mm256_blendv_epi8(
+                _mm256_shuffle_epi8(load(bytes, at), place),
+                _mm256_shuffle_epi8(load(bytes, at + 16), place),
+                _mm256_cmpgt_epi8(place, all(15)),
+            )
+        };
+        for at in (0..MEASURED).step_by(32) {
+            let near = load(block, at);
+            let is_literal = by_kind(near, [0xff, 0, 0, 0]);
+            let literal = _mm256_and_si256(_mm256_add_epi8(high(near), all(1)), is_literal);
+            // A literal too long for this is also too long for a step, whatever follows it.
+            let skipped = _mm256_min_epu8(_mm256_sub_epi8(literal, is_literal), all(MOVE as u8));
+            let tags = further(block, at, skipped);
+            let copy = _mm256_add_epi8(
+                _mm256_and_si256(high(tags), by_kind(tags, [0, 7, 63, 0])),
+                by_kind(tags, [64, 4, 1, 64]),
+            );
+            let read = _mm256_add_epi8(skipped, by_kind(tags, [0, 2, 3, 0]));
+            let written = _mm256_add_epi8(literal, copy);
+            let is_long = _mm256_cmpgt_epi8(
+                _mm256_min_epu8(_mm256_max_epu8(read, written), all(127)),
+                all(16),
+            );
+            store(&mut self.read, at, _mm256_or_si256(read, is_long));
+            store(&mut self.skipped, at, skipped);
+            store(&mut self.written, at, written);
+        }
         for at in (0..BLOCK).step_by(32) {
-            // SAFETY: both slices are 32 bytes long.
-            let (near, far) = unsafe {
-                (
-                    _mm256_loadu_si256(block[at..at + 32].as_ptr().cast()),
-                    _mm256_loadu_si256(block[at + 16..at + 48].as_ptr().cast()),
-                )
-            };
-            let first = size(near);
-            // The next tag is among these 16 bytes or the 16 after them.
-            let next = _mm256_add_epi8(lanes, first);
-            let second = size(_mm256_blendv_epi8(
-                _mm256_shuffle_epi8(near, next),
-                _mm256_shuffle_epi8(far, next),
-                _mm256_cmpgt_epi8(next, all(15)),
-            ));
-            // SAFETY: both slices are 32 bytes long.
-            unsafe {
-                _mm256_storeu_si256(self.one[at..at + 32].as_mut_ptr().cast(), first);
-                let both = _mm256_adds_epu8(first, second);
-                _mm256_storeu_si256(self.two[at..at + 32].as_mut_ptr().cast(), both);
-            }
+            let first = load(&self.read, at);
+            store(
+                &mut self.read_by_two,
+                at,
+                _mm256_adds_epu8(first, further(&self.read, at, first)),
+            );
         }
     }
 
@@ -143,34 +153,62 @@ impl Sizes {
             return at;
         };
         let (input, output) = (block.as_ptr(), output.as_mut_ptr());
-        let mut to = *written;
-        // Moves the short element at `at`, unless it overlaps itself or is damaged.
-        let element = |at: usize, to: usize| {
-            // SAFETY: `at` is at most 16 past the block, so the margin holds the tag and the 16
-            // bytes after it. A pair starts at or before `last` and a short element gives at most
-            // `MOVE` bytes, so the output has `MOVE` bytes at `to`, and at any `from` below it.
+        // Takes the step at `at`, unless its copy reads that very step or lies before the start.
+        let step = |at: usize, to: usize| {
+            // SAFETY: `at` is at most 16 past the block, so it was measured, and the margin holds
+            // the literal, the tag and the offset. A pair starts at or before `last` and a step gives
+            // at most `MOVE` bytes, so the output has `MOVE` bytes at `to`, and at any `from` below it.
             unsafe {
-                let tag = usize::from(*input.add(at));
-                let after = input.add(at + 1);
-                let low = u32::from(after.cast::<u16>().read_unaligned());
-                let offset = (low & TAGS.offset_mask[tag]) + TAGS.offset_high[tag];
-                let len = TAGS.len[tag];
-                let from = to.checked_sub(offset as usize).filter(|_| offset >= len)?;
-                let from = select_unpredictable(tag & 3 == 0, after, output.add(from));
-                _mm_storeu_si128(output.add(to).cast(), _mm_loadu_si128(from.cast()));
-                Some(to + len as usize)
+                let skipped = usize::from(*self.skipped.get_unchecked(at));
+                let len = usize::from(*self.written.get_unchecked(at));
+                let tag = input.add(at + skipped);
+                let [mask, high] = OFFSETS[usize::from(*tag)];
+                let offset = (u32::from(tag.add(1).cast::<u16>().read_unaligned()) & mask) + high;
+                let from = to
+                    .checked_sub(offset as usize)
+                    .filter(|_| offset as usize >= len)?;
+                let step = _mm_blendv_epi8(
+                    _mm_loadu_si128(output.add(from).cast()),
+                    _mm_loadu_si128(input.add(at + 1).cast()),
+                    _mm_loadu_si128(FROM_LITERAL[skipped].as_ptr().cast()),
+                );
+                _mm_storeu_si128(output.add(to).cast(), step);
+                Some(to + len)
             }
         };
-        while at < BLOCK && to <= last && self.two[at] < 128 {
-            let Some(middle) = element(at, to) else { break };
-            let second = at + usize::from(self.one[at]);
-            let Some(end) = element(second, middle) else {
+        let mut to = *written;
+        while at < BLOCK && to <= last && self.read[at] < 128 {
+            let Some(middle) = step(at, to) else { break };
+            let (second, both) = (at + usize::from(self.read[at]), self.read_by_two[at]);
+            let Some(end) = (both < 128).then(|| step(second, middle)).flatten() else {
                 (at, to) = (second, middle);
                 break;
             };
-            (at, to) = (at + usize::from(self.two[at]), end);
+            (at, to) = (at + usize::from(both), end);
         }
         *written = to;
         at
+    }
+}
+
+#[inline(always)]
+fn load(bytes: &[u8], at: usize) -> __m256i {
+    // SAFETY: the slice is as long as a vector, for which any bytes are valid.
+    unsafe {
+        bytes[at..at + 32]
+            .as_ptr()
+            .cast::<__m256i>()
+            .read_unaligned()
+    }
+}
+
+#[inline(always)]
+fn store(bytes: &mut [u8], at: usize, vector: __m256i) {
+    // SAFETY: the slice is as long as a vector.
+    unsafe {
+        bytes[at..at + 32]
+            .as_mut_ptr()
+            .cast::<__m256i>()
+            .write_unaligned(vector)
     }
 }

@@ -1,8 +1,8 @@
 //! A Snappy decoder for columns, whose elements are only a few bytes long.
 //!
-//! With the `snap` crate, decompression would be two thirds of TPC-H query 6. On one Zen 5 core that
-//! crate gives 1.5 GB/s on the benchmark's prices and ids, 1.8 on short text and 2.8 on long text,
-//! where this gives 2.9, 5.1 and 3.0. Sorted timestamps run at 1.4 and 1.6.
+//! With the `snap` crate, decompression would be over half of TPC-H query 6. On one Zen 3 core that
+//! crate gives 1.3 GB/s on the benchmark's prices and ids, 1.0 on sorted timestamps, 1.7 on short
+//! text and 2.5 on long text, where this gives 2.9, 2.0, 3.3 and 2.2.
 //!
 //! A stream is a sequence of elements. Each starts with a tag, whose low two bits say whether it
 //! is a literal or a copy of earlier output with an offset of one, two or four bytes.
