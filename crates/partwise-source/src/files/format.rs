@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+#[cfg(any(feature = "csv", feature = "parquet"))]
 use std::sync::Arc;
 
 use partwise_query::{Error, Result};
