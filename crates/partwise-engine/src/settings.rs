@@ -47,6 +47,9 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// A limit for the `threads` that a user may ask for.
+    pub const MOST_THREADS: usize = 1024;
+
     /// What waiting partials and rows may hold in all before they spill.
     pub(crate) fn stash_bytes(&self) -> usize {
         self.memory / 5 * 2

@@ -5,12 +5,10 @@ use std::fmt::Display;
 use std::sync::LazyLock;
 
 use partwise::source::csv;
-use partwise::{Options, Push, parse_memory};
+use partwise::{Options, Push, Settings, parse_memory};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-
-const MOST_THREADS: usize = 1024;
 
 /// Asking the system for its cores and memory takes longer than a small query.
 pub(crate) fn defaults() -> Options {
@@ -38,15 +36,15 @@ fn set(options: &mut Options, name: &str, value: &Bound<PyAny>) -> PyResult<()> 
     let text = || value.extract::<String>();
     match name {
         "threads" => match value.extract::<i64>()?.try_into() {
-            Ok(threads @ 1..=MOST_THREADS) => engine.threads = threads,
-            _ => return Err(wrong(format_args!("give 1 to {MOST_THREADS}"))),
+            Ok(threads @ 1..=Settings::MOST_THREADS) => engine.threads = threads,
+            _ => return Err(wrong(format_args!("give 1 to {}", Settings::MOST_THREADS))),
         },
         "memory" => {
             let amount = value.extract::<i64>().map(|bytes| format!("{bytes} B"));
             engine.memory = parse_memory(&amount.or_else(|_| text())?).map_err(wrong)?;
         }
         "unordered" => engine.unordered = value.extract()?,
-        "push" => engine.push = push(&text()?)?,
+        "push" => engine.push = one_of(&Push::NAMED, &text()?).map_err(wrong)?,
         "tolerance" => match value.extract()? {
             share @ 0.0..1.0 => options.source.database.tolerance = share,
             _ => return Err(wrong("give a number from 0 to below 1, such as 1e-9")),
@@ -77,14 +75,13 @@ fn set(options: &mut Options, name: &str, value: &Bound<PyAny>) -> PyResult<()> 
     Ok(())
 }
 
-fn push(degree: &str) -> PyResult<Push> {
-    Ok(match degree {
-        "none" => Push::None,
-        "filter" => Push::Filter,
-        "columns" => Push::Columns,
-        "aggregate" => Push::Aggregate,
-        "auto" => Push::Auto,
-        _ => return Err(wrong("give none, filter, columns, aggregate or auto")),
+/// The choice called `given`, or else the advice of which there are.
+pub(crate) fn one_of<T: Copy>(choices: &[(&str, T)], given: &str) -> Result<T, String> {
+    let chosen = choices.iter().find(|(name, _)| *name == given);
+    chosen.map(|(_, choice)| *choice).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        let (last, others) = names.split_last().expect("there are choices");
+        format!("give {} or {last}", others.join(", "))
     })
 }
 

@@ -127,16 +127,8 @@ impl Session {
         into: PathBuf,
         duplicates: &str,
     ) -> PyResult<(String, String)> {
-        let duplicates = match duplicates {
-            "stop" => Duplicates::Stop,
-            "skip" => Duplicates::Skip,
-            "count" => Duplicates::Count,
-            _ => {
-                return Err(PyValueError::new_err(
-                    "option duplicates: give stop, skip or count",
-                ));
-            }
-        };
+        let duplicates = options::one_of(&Duplicates::NAMED, duplicates)
+            .map_err(|advice| PyValueError::new_err(format!("option duplicates: {advice}")))?;
         let report = self.run(py, |session, caller| {
             session.summarize(sql, into, duplicates, &caller.progress)
         })?;

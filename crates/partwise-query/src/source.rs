@@ -18,6 +18,12 @@ pub trait Source: Send + Sync {
     /// parts gives a scan for each.
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>>;
 
+    /// What tells a database's table from all others, however its location is spelt. It holds no
+    /// password.
+    fn identity(&self) -> Option<String> {
+        None
+    }
+
     /// Further columns that a query may name, each an expression over those of the schema.
     fn computed_columns(&self) -> Vec<(String, Expr)> {
         Vec::new()
@@ -47,6 +53,17 @@ pub enum Push {
     /// It aggregates if it can and expects to hand over fewer values that way.
     #[default]
     Auto,
+}
+
+impl Push {
+    /// Every degree, by name.
+    pub const NAMED: [(&str, Self); 5] = [
+        ("none", Self::None),
+        ("filter", Self::Filter),
+        ("columns", Self::Columns),
+        ("aggregate", Self::Aggregate),
+        ("auto", Self::Auto),
+    ];
 }
 
 /// What a query needs of a source. Expressions and batches number columns as `schema` does.

@@ -10,9 +10,9 @@ use partwise_query::expr::Expr;
 use partwise_query::source::{
     BATCH_ROWS, Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
-use partwise_query::{Batch, Column, Result, Schema, Value};
+use partwise_query::{Batch, Column, Result, Schema};
 
-use crate::part::{blame, check_readable, own_positions};
+use crate::Projection;
 
 const PLACE: &str = "the table in memory";
 const SPLIT_ROWS: usize = 16 * BATCH_ROWS;
@@ -104,16 +104,13 @@ impl Source for Memory {
     }
 
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
-        let own = own_positions(request.schema, &self.schema);
         let read = request.columns_needed(&vec![Support::No; request.filters.len()]);
-        for &position in &read {
-            check_readable(PLACE, &request.schema.fields[position])?;
-        }
+
         let row_bytes = (size_of::<u64>() * read.len()).max(1) as u64;
         Ok(vec![Box::new(MemoryScan {
             table: self,
             request: *request,
-            read: read.into_iter().map(|at| (at, own[at])).collect(),
+            projection: Projection::new(PLACE, &self.schema, request, &read)?,
             row_bytes,
             offer: Offer {
                 description: format!("{} rows in memory", self.rows()),
@@ -129,46 +126,21 @@ impl Source for Memory {
 struct MemoryScan<'a> {
     table: &'a Memory,
     request: Request<'a>,
-    /// The columns to filter or hand over: their positions in the request, and here.
-    read: Vec<(usize, Option<usize>)>,
+    /// The columns to filter or hand over.
+    projection: Projection,
     row_bytes: u64,
     offer: Offer,
     rows_scanned: AtomicU64,
 }
 
 impl MemoryScan<'_> {
-    /// Some rows of `chunk`, numbered and typed as the request has them.
-    fn convert(&self, chunk: &Chunk, rows: &Range<usize>) -> Result<Batch> {
-        let fields = &self.request.schema.fields;
-        let mut columns = vec![None; fields.len()];
-        for &(position, own) in &self.read {
-            let field = &fields[position];
-            columns[position] = Some(match own {
-                None => Column::repeat(field.ty, &Value::Null, rows.len()),
-                Some(own) => chunk
-                    .column(own, rows.clone())
-                    .and_then(|column| column.widen_to(self.table.schema.fields[own].ty, field.ty))
-                    .map_err(|cause| blame(PLACE, field, cause))?,
-            });
-        }
-        Ok(Batch {
-            rows: rows.len(),
-            columns,
-        })
-    }
-
     /// The rows that pass the filters, without the columns that only filters read.
-    fn filter(&self, mut batch: Batch) -> Result<Batch> {
+    fn filter(&self, batch: Batch) -> Result<Batch> {
         if self.request.filters.is_empty() {
             return Ok(batch);
         }
         let keep = Expr::select(self.request.filters, &batch)?;
-        for (position, _) in &self.read {
-            if !self.request.columns.contains(position) {
-                batch.columns[*position] = None;
-            }
-        }
-        Ok(batch.select(keep))
+        Ok(batch.only(self.request.columns).select(keep))
     }
 }
 
@@ -214,7 +186,10 @@ impl Split for MemorySplit<'_> {
         for rows in cut(self.rows.len(), BATCH_ROWS) {
             (self.scan.rows_scanned).fetch_add(rows.len() as u64, Ordering::Relaxed);
             let rows = first + rows.start..first + rows.end;
-            let batch = self.scan.filter(self.scan.convert(self.chunk, &rows)?)?;
+            let fetch = |own| self.chunk.column(own, rows.clone());
+            let batch = self
+                .scan
+                .filter(self.scan.projection.batch(rows.len(), fetch)?)?;
             if batch.rows > 0 {
                 consume(Piece::Rows(batch))?;
             }

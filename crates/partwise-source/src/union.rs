@@ -24,18 +24,8 @@ impl Union {
 
 impl Source for Union {
     fn schema(&self) -> Result<Schema> {
-        let mut table = Schema::default();
-        for part in &self.parts {
-            let part = part.schema()?;
-            let positions = positions_in(&table, &part);
-            for (field, position) in part.fields.into_iter().zip(positions) {
-                match position {
-                    Some(position) => widen(&mut table.fields[position], field),
-                    None => table.fields.push(field),
-                }
-            }
-        }
-        Ok(table)
+        let parts = self.parts.iter().map(|part| part.schema());
+        Ok(unite(&parts.collect::<Result<Vec<_>>>()?))
     }
 
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
@@ -47,10 +37,27 @@ impl Source for Union {
     }
 }
 
+/// The columns of a [`Union`] whose parts have these.
+pub fn unite<'a>(parts: impl IntoIterator<Item = &'a Schema>) -> Schema {
+    let mut table = Schema::default();
+    for part in parts {
+        for (field, position) in part.fields.iter().zip(positions_in(&table, part)) {
+            match position {
+                Some(position) => widen(&mut table.fields[position], field),
+                None => table.fields.push(field.clone()),
+            }
+        }
+    }
+    table
+}
+
 /// Makes `field` take the values of `other` too.
-fn widen(field: &mut Field, other: Field) {
+fn widen(field: &mut Field, other: &Field) {
     let (ours, theirs) = (field.ty, other.ty);
-    field.text_because = field.text_because.take().or(other.text_because);
+    field.text_because = field
+        .text_because
+        .take()
+        .or_else(|| other.text_because.clone());
     field.ty = match ours.widen(theirs) {
         Some(wide) => wide,
         None if ours == Type::Unsupported || theirs == Type::Unsupported => Type::Unsupported,

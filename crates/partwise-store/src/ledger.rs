@@ -117,7 +117,7 @@ pub struct Input {
     pub lineage: Hash,
     /// What the user calls it.
     pub name: String,
-    /// The absolute path of a file.
+    /// The absolute path of a file, or what tells a table from all others.
     pub path: String,
     /// The machine on which it was last seen.
     pub host: String,
@@ -217,7 +217,7 @@ pub enum Kind {
     File,
     /// Standard input or a named pipe, known by its content alone.
     Pipe,
-    /// A table of a database or in memory, known by its name alone.
+    /// A table, known by its place in a database or else by its name.
     Table,
 }
 

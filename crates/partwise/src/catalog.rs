@@ -45,8 +45,8 @@ impl Session {
         let name = input.to_lowercase();
         let is_built_in = name == BUILT_IN && !std::path::Path::new(input).exists();
         match self.tables.contains_key(&name) || is_built_in {
-            true => format!("\"{}\"", input.replace('"', "\"\"")),
-            false => format!("'{}'", input.replace('\'', "''")),
+            true => sql::quote_name(input),
+            false => sql::quote_text(input),
         }
     }
 }

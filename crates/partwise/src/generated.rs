@@ -8,14 +8,15 @@ use partwise_datagen::{Dataset, Kind};
 use partwise_query::source::{
     BATCH_ROWS, Offer, Piece, Request, Scan, ScanCounts, Source, Split, Splits, Support,
 };
-use partwise_query::{Batch, Column, Field, Result, Schema, Type};
+use partwise_query::{Column, Field, Result, Schema, Type};
+use partwise_source::Projection;
 
+const PLACE: &str = "generated rows";
 const SPLIT_ROWS: u64 = 32_768;
 /// What a value counts for in the measure of progress.
 const VALUE_BYTES: u64 = 8;
 
-/// A table whose rows are made as they are read. It is never one part of a union, so requests
-/// number its own columns.
+/// A table whose rows are made as they are read.
 pub(crate) struct Generated(pub(crate) Dataset);
 
 impl Source for Generated {
@@ -36,11 +37,12 @@ impl Source for Generated {
 
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
         let filters = vec![Support::No; request.filters.len()];
+        let needed = request.columns_needed(&filters);
         Ok(vec![Box::new(Generation {
             dataset: self.0,
-            columns: request.columns_needed(&filters),
+            projection: Projection::new(PLACE, &self.schema()?, request, &needed)?,
             offer: Offer {
-                description: "generated rows".into(),
+                description: PLACE.into(),
                 filters,
                 partials: false,
                 size: Some(size(self.0, self.0.rows())),
@@ -63,7 +65,7 @@ fn pieces(range: Range<u64>, rows: u64) -> impl Iterator<Item = Range<u64>> {
 
 struct Generation {
     dataset: Dataset,
-    columns: Vec<usize>,
+    projection: Projection,
     offer: Offer,
     rows_made: AtomicU64,
 }
@@ -104,12 +106,9 @@ impl Split for Rows<'_> {
         for range in pieces(self.rows, BATCH_ROWS as u64) {
             let rows = range.end - range.start;
             scan.rows_made.fetch_add(rows, Ordering::Relaxed);
-            let made = scan.dataset.columns(range).into_iter().enumerate();
-            let columns = made.map(|(at, made)| scan.columns.contains(&at).then(|| column(made)));
-            consume(Piece::Rows(Batch {
-                rows: rows as usize,
-                columns: columns.collect(),
-            }))?;
+            let mut made = Vec::from_iter(scan.dataset.columns(range).into_iter().map(Some));
+            let fetch = |own: usize| Ok(column(made[own].take().expect("each is asked for once")));
+            consume(Piece::Rows(scan.projection.batch(rows as usize, fetch)?))?;
         }
         Ok(())
     }

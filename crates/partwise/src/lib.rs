@@ -8,11 +8,13 @@ pub mod cluster;
 mod declared;
 pub mod explain;
 mod generated;
+mod location;
 pub mod message;
 mod options;
 mod output;
 mod partition;
 mod profile;
+mod restart;
 mod session;
 pub mod summaries;
 

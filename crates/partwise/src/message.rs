@@ -2,6 +2,7 @@
 
 use partwise_engine::Receipt;
 use partwise_query::text::without_passwords;
+use unicode_width::UnicodeWidthStr;
 
 /// `text` on one line, with control characters and changes of writing direction spelt out.
 pub fn visible(text: &str) -> String {
@@ -45,6 +46,59 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{plural}", thousands(number))
 }
 
+/// `1234` as `1.2 kB`.
+pub(crate) fn size(bytes: u64) -> String {
+    let units = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    match units.iter().find(|(unit, _)| bytes as f64 >= *unit) {
+        Some((unit, name)) => format!("{:.1} {name}", bytes as f64 / unit),
+        None => format!("{bytes} B"),
+    }
+}
+
+/// `figure`, after `≈` if it is an estimate.
+pub(crate) fn marked(is_estimate: bool, figure: String) -> String {
+    if is_estimate {
+        format!("≈{figure}")
+    } else {
+        figure
+    }
+}
+
+/// `cell`, ending in `…` if it is wider than `width`.
+pub(crate) fn cut(cell: &str, width: usize) -> String {
+    if cell.width() <= width {
+        return cell.into();
+    }
+    let ends: Vec<_> = cell.char_indices().map(|(end, _)| end).collect();
+    let fitting = ends.partition_point(|&end| cell[..end].width() < width);
+    format!("{}…", &cell[..ends[fitting.saturating_sub(1)]])
+}
+
+/// A line for each of `rows`, in columns: the first to the left, the others to the right.
+pub(crate) fn aligned(rows: &[Vec<String>]) -> Vec<String> {
+    let widest = |at: usize| {
+        rows.iter()
+            .filter_map(|row| Some(row.get(at)?.width()))
+            .max()
+    };
+    let widths: Vec<_> = (0..).map_while(widest).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .enumerate()
+            .map(|(at, (cell, width))| {
+                let padding = " ".repeat(width - cell.width());
+                match at {
+                    0 => format!("{cell}{padding}"),
+                    _ => format!("  {padding}{cell}"),
+                }
+            });
+        cells.collect()
+    };
+    rows.iter().map(line).collect()
+}
+
 /// What a query did, in one line that leaves out what is unknown or unremarkable.
 pub fn receipt_line(receipt: &Receipt) -> String {
     let any = |number: u64| Some(number).filter(|&number| number > 0);
@@ -69,7 +123,7 @@ pub fn receipt_line(receipt: &Receipt) -> String {
         any(receipt.title_rows).map(|rows| counted(rows, "title row")),
         any(receipt.blank_rows).map(|rows| counted(rows, "blank row")),
         any(receipt.rows_shuffled).map(|rows| format!("{} shuffled", thousands(rows))),
-        any(receipt.bytes_spilled).map(|bytes| format!("{:.1} MB spilled", bytes as f64 / 1e6)),
+        any(receipt.bytes_spilled).map(|bytes| format!("{} spilled", size(bytes))),
         Some(any(inexact).map_or("exact".into(), |n| counted(n, "approximate column"))),
         Some(format!("{:.3} s", receipt.seconds)),
     ];

@@ -8,15 +8,14 @@ use arrow_array::RecordBatch;
 use partwise_datagen::Dataset;
 use partwise_engine::{Engine, Progress, Receipt, Settings};
 use partwise_query::source::Source;
-use partwise_query::{Error, Input, Plan, Result, Sink};
+use partwise_query::{Input, Plan, Result, Sink};
 use partwise_source::Memory;
 
 use crate::catalog::{Catalog, Part};
 use crate::generated::Generated;
+use crate::location::Location;
+use crate::restart::with_restarts;
 use crate::{Answer, Options};
-
-/// Each restart corrects a guess for good, so only input that changes while it is read gets here.
-pub(crate) const MOST_RESTARTS: usize = 100;
 
 /// A pool of threads and some named tables.
 pub struct Session {
@@ -104,14 +103,9 @@ impl Session {
     /// As [`Session::query`], or if it is cancelled.
     pub fn query_with_progress(&self, sql: &str, progress: &Progress) -> Result<Answer> {
         let start = Instant::now();
-        self.with_plan(sql, progress, |plan| {
-            let (batches, receipt) = self.engine.collect(&plan, progress)?;
-            Ok(Answer {
-                schema: plan.schema,
-                batches,
-                receipt: since(start, receipt),
-            })
-        })
+        let mut answer = self.with_plan(sql, progress, |plan| self.collect(&plan, progress))?;
+        answer.receipt = since(start, answer.receipt);
+        Ok(answer)
     }
 
     /// Answers `sql` into `sink`, such as a [`Writer`](crate::Writer), within the memory limit.
@@ -145,13 +139,21 @@ impl Session {
         self.engine.run(&plan, sink, progress)
     }
 
-    /// Opens a location. Every kind of input is told apart here.
     pub(crate) fn open(&self, location: &str) -> Result<Arc<dyn Source>> {
-        let path = std::path::Path::new(location);
-        if partwise_store::is_summary(path) {
-            return Ok(Arc::new(partwise_store::Summary::open(path)?));
+        match Location::of(location) {
+            Location::Summary(path) => Ok(Arc::new(partwise_store::Summary::open(&path)?)),
+            _ => partwise_source::open(location, &self.options.source),
         }
-        partwise_source::open(location, &self.options.source)
+    }
+
+    /// The answer of `plan`, in memory.
+    pub(crate) fn collect(&self, plan: &Plan, progress: &Progress) -> Result<Answer> {
+        let (batches, receipt) = self.engine.collect(plan, progress)?;
+        Ok(Answer {
+            schema: plan.schema.clone(),
+            batches,
+            receipt,
+        })
     }
 
     /// Plans `sql` and hands the plan to `work`, again whenever a source corrects a guess.
@@ -163,15 +165,8 @@ impl Session {
         mut work: impl FnMut(Plan) -> Result<T> + Send,
     ) -> Result<T> {
         let catalog = Catalog::new(self, progress);
-        self.engine.install(|| {
-            for _ in 0..MOST_RESTARTS {
-                match self.options.plan(sql, &catalog).and_then(&mut work) {
-                    Err(Error::Restart) => {}
-                    outcome => return outcome,
-                }
-            }
-            Err(Error::Restart)
-        })
+        self.engine
+            .install(|| with_restarts(|| work(self.options.plan(sql, &catalog)?)))
     }
 }
 

@@ -1,9 +1,9 @@
-//! The commands. Each is a module with its arguments and a `run`.
+//! The commands. Each is a struct of its arguments, with a `run`.
 
 mod completions;
 mod describe;
+mod edit;
 mod explain;
-mod forget;
 mod generate;
 mod inspect;
 mod merge;
@@ -26,9 +26,9 @@ pub(crate) enum Command {
     Summarize(summarize::Summarize),
     Merge(merge::Merge),
     Inspect(inspect::Inspect),
-    Forget(forget::Forget),
-    Restore(forget::Restore),
-    Compact(forget::Compact),
+    Forget(edit::Forget),
+    Restore(edit::Restore),
+    Compact(edit::Compact),
     Generate(generate::Generate),
     Completions(completions::Completions),
 }

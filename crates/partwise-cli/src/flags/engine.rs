@@ -1,25 +1,15 @@
 //! How the work is done.
 
 use clap::builder::RangedU64ValueParser;
-use partwise::{Options, Push};
+use partwise::{Options, Push, Settings};
 
 use super::one_of;
-
-const MOST_THREADS: u64 = 1024;
-
-const DEGREES: [(&str, Push); 5] = [
-    ("none", Push::None),
-    ("filter", Push::Filter),
-    ("columns", Push::Columns),
-    ("aggregate", Push::Aggregate),
-    ("auto", Push::Auto),
-];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Work")]
 pub(crate) struct ThreadFlags {
     /// Threads to use [default: the cores]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=MOST_THREADS))]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=Settings::MOST_THREADS as u64))]
     threads: Option<usize>,
 }
 
@@ -59,7 +49,7 @@ pub(crate) struct EngineFlags {
     #[arg(long)]
     unordered: bool,
     /// How far work moves to the source
-    #[arg(long, value_name = "DEGREE", default_value = "auto", value_parser = one_of(&DEGREES))]
+    #[arg(long, value_name = "DEGREE", default_value = "auto", value_parser = one_of(&Push::NAMED))]
     push: Push,
     /// The relative error allowed in float sums by PostgreSQL; 0 keeps them exact [default: 1e-6]
     #[arg(long, value_name = "SHARE", value_parser = share, allow_negative_numbers = true)]

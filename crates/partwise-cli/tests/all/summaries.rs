@@ -224,3 +224,35 @@ fn a_watched_pipe_is_folded_in_record_by_record() {
     assert!(child.wait().unwrap().success());
     assert_eq!(folder.output(&TOTAL), "n,v\n20004,20018\n");
 }
+
+#[test]
+fn a_summary_is_found_under_the_home_folder_and_faults_in_types_are_named() {
+    let folder = Folder::with(&[("logs/a.csv", "k,v\na,1\n")]);
+    folder.output(&SUMMARIZE);
+    let mut at_home = folder.command(&["query", "SELECT sum(v) AS v FROM '~/s.summary'"]);
+    assert_eq!(
+        Run::of(at_home.env("HOME", folder.path(""))).stdout,
+        "v\n1\n"
+    );
+
+    let mistyped = ["query", "SELECT sum(v) FROM 's.summary' WHERE v = 'x'"];
+    (folder.run(&mistyped)).failed_with(1, &["cannot read \"x\" as a number"]);
+    (folder.run(&["query", "SELECT 1", "-o", "s.summary"]))
+        .failed_with(2, &["cannot write a .summary"]);
+}
+
+#[test]
+fn a_summary_can_lie_among_its_inputs() {
+    let folder = Folder::with(&[("logs/a.csv", "k,v\na,1\n")]);
+    let sql = "SELECT sum(v) AS v FROM 'logs'";
+    for outcome in ["1 added", "1 unchanged"] {
+        assert!(
+            folder
+                .output(&["summarize", sql, "--into", "logs/s.summary"])
+                .contains(outcome)
+        );
+    }
+    assert_eq!(folder.output(&["query", sql]), "v\n1\n");
+    (folder.run(&["query", &sql.replace("logs", "logs/*.summary")]))
+        .failed_with(1, &["merge them"]);
+}

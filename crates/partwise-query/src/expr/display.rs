@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use super::{Expr, Interval, Op, TextFunction, TimeFunction};
 use crate::aggregate::{Aggregate, Function};
 use crate::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
+use crate::sql::{identifier, quote_text};
 use crate::{Schema, Type, Value, text};
 
 impl Expr {
@@ -84,10 +85,12 @@ impl Expr {
             }
             Op::Text(function) => call(function),
             Op::Time(TimeFunction::Part(part)) => call(part),
-            Op::Time(TimeFunction::Format(format)) => format!("strftime({all}, {})", quote(format)),
+            Op::Time(TimeFunction::Format(format)) => {
+                format!("strftime({all}, {})", quote_text(format))
+            }
             Op::Time(TimeFunction::Parse { format, or_null }) => {
                 let prefix = if *or_null { "try_" } else { "" };
-                format!("{prefix}strptime({all}, {})", quote(format))
+                format!("{prefix}strptime({all}, {})", quote_text(format))
             }
             Op::Time(function @ TimeFunction::MakeDate) => call(function),
             Op::Time(TimeFunction::Bucket { width, origin }) => {
@@ -130,24 +133,10 @@ impl Aggregate {
     }
 }
 
-/// A name as SQL spells it: in double quotes unless it is a plain word.
-pub(crate) fn identifier(name: &str) -> String {
-    let plain = name.starts_with(|first: char| !first.is_numeric())
-        && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    match plain {
-        true => name.into(),
-        false => format!("\"{}\"", name.replace('"', "\"\"")),
-    }
-}
-
-fn quote(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
-
 fn literal(value: &Value, ty: Type) -> String {
     let text = text::to_string(value, ty);
     match value {
-        Value::Text(_) => quote(&text),
+        Value::Text(_) => quote_text(&text),
         Value::Int(_) if ty.is_time() => format!("{} '{text}'", type_name(ty)),
         Value::Float(float) if !float.is_finite() => format!("DOUBLE '{text}'"),
         _ => text,

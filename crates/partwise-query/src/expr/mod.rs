@@ -17,7 +17,7 @@ mod time_format;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use compare::order;
-pub(crate) use display::identifier;
+
 pub use op::{
     Arithmetic, Comparison, DatePart, Interval, Math, Op, Rounding, TextFunction, TimeFunction,
 };

@@ -2,9 +2,8 @@
 
 use partwise_summary::hash::{hash_decimal, hash_float, hash_integer, hash_text};
 
+use crate::calendar::MICROS_PER_DAY;
 use crate::{Column, Type};
-
-const MICROS_PER_DAY: i128 = 86_400_000_000;
 
 /// The hash of each cell of `column`, whose type is `ty`; NULL gets 0.
 ///
@@ -24,7 +23,7 @@ pub fn stable_hashes(column: &Column, ty: Type) -> Vec<u64> {
         Column::Int(array) if ty == Type::Date => array
             .values()
             .iter()
-            .map(|&days| hash_decimal(i128::from(days) * MICROS_PER_DAY, 0))
+            .map(|&days| hash_decimal(i128::from(days) * i128::from(MICROS_PER_DAY), 0))
             .collect(),
         Column::Int(array) if scale == 0 => array
             .values()

@@ -3,8 +3,9 @@
 use sqlparser::ast;
 use sqlparser::tokenizer::Span;
 
+use super::identifier;
 use crate::Error;
-use crate::expr::{Expr, identifier};
+use crate::expr::Expr;
 
 /// How many characters of a long line are shown on each side of the place.
 const CONTEXT: usize = 70;

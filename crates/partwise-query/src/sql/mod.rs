@@ -2,16 +2,21 @@
 
 mod aggregates;
 mod bounds;
+mod distinct;
 mod fault;
 mod from;
 mod functions;
+mod grouping;
+mod guesses;
 mod interval;
 mod list;
 mod literal;
 mod names;
+mod order;
 mod parse;
 mod prune;
 mod query;
+mod quoting;
 mod scalar;
 mod scope;
 mod select;
@@ -34,6 +39,10 @@ use self::scope::{Clause, Scope};
 use crate::expr::Expr;
 use crate::source::Source;
 use crate::{Batch, Plan, Result, Schema};
+
+pub use parse::without_commented_passwords;
+pub(crate) use quoting::identifier;
+pub use quoting::{quote_name, quote_text};
 
 /// The longest query, in bytes.
 const MAX_LENGTH: usize = 2 << 20;

@@ -2,13 +2,14 @@
 
 use sqlparser::ast;
 
+use super::identifier;
 use super::scalar::chain;
-use crate::expr::identifier;
 
 /// The expression must have been checked, which bounds its depth.
 pub(super) fn of(expr: &ast::Expr) -> String {
     use ast::BinaryOperator::{And, NotEq, Or};
     match expr {
+        ast::Expr::Identifier(name) if name.quote_style.is_none() => name.value.clone(),
         ast::Expr::Identifier(name) => identifier(&name.value),
         ast::Expr::Nested(inner) => of(inner),
         ast::Expr::BinaryOp {

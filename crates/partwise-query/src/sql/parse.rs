@@ -6,11 +6,12 @@ use sqlparser::ast;
 use sqlparser::dialect::{Dialect, DuckDbDialect, Precedence};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use super::fault::{Bind, Fault};
 use super::{MAX_LENGTH, MAX_NESTING};
 use crate::Result;
+use crate::text::without_passwords;
 
 /// Stack for parsing and checking at the deepest nesting allowed, in an unoptimised build.
 const STACK: usize = 64 << 20;
@@ -103,6 +104,23 @@ pub(super) fn query(parser: &mut Parser) -> Bind<Box<ast::Query>> {
 
 pub(super) fn expression(parser: &mut Parser) -> Bind<ast::Expr> {
     parser.parse_expr().map_err(syntax_error)
+}
+
+/// `sql` with the same meaning, and without the passwords of URLs in its comments.
+pub fn without_commented_passwords(sql: &str) -> String {
+    let tokens = Tokenizer::new(&Spelling, sql)
+        .tokenize()
+        .unwrap_or_default();
+    tokens.iter().fold(sql.into(), |sql, token| match token {
+        Token::Whitespace(
+            comment @ (Whitespace::SingleLineComment { comment: words, .. }
+            | Whitespace::MultiLineComment(words)),
+        ) => {
+            let written = comment.to_string();
+            sql.replace(&written, &written.replace(words, &without_passwords(words)))
+        }
+        _ => sql,
+    })
 }
 
 /// The tokens of `sql`, without spaces and comments.

@@ -5,9 +5,9 @@ use sqlparser::tokenizer::Span;
 
 use super::fault::{Bind, Fault, start, unknown};
 use super::from::Table;
-use super::{Binder, MAX_DEPTH};
+use super::{Binder, MAX_DEPTH, identifier};
 use crate::aggregate::{Aggregate, Approximation};
-use crate::expr::{Expr, identifier};
+use crate::expr::Expr;
 use crate::{Field, Schema, Type, same_name};
 
 /// The rules of the clause that an expression stands in.

@@ -1,18 +1,16 @@
 //! One `SELECT`: its list, filter, grouping and order.
 
 use sqlparser::ast;
-use sqlparser::tokenizer::Span;
 
-use super::fault::{Bind, Fault, start};
+use super::distinct::distinct;
+use super::fault::{Bind, start};
 use super::from::Table;
 use super::query::{Relation, make_names_unique};
 use super::scalar::unbracketed;
-use super::scope::{Clause, Form, Scope, check_readable};
-use super::{Binder, bounds, literal, typing};
-use crate::aggregate::Aggregation;
-use crate::expr::{Expr, Op, identifier};
-use crate::source::{Push, Request, Source};
-use crate::{Field, Input, Plan, Schema, SortKey, Type, Value, same_name};
+use super::scope::{Clause, Form, Scope};
+use super::{Binder, bounds, guesses, typing};
+use crate::expr::{Expr, Op};
+use crate::{Field, Input, Plan, Schema, Value};
 
 /// The supported clauses. No select list stands for `*`.
 #[derive(Default)]
@@ -97,7 +95,7 @@ impl Binder<'_> {
         self.clauses(input, table, &clauses).or_else(|fault| {
             let doubted = std::mem::take(&mut self.doubted);
             if let Some((source, schema)) = source {
-                settle(&*source, &schema, doubted)?;
+                guesses::settle(&*source, &schema, doubted)?;
             }
             Err(fault)
         })
@@ -176,33 +174,6 @@ impl Binder<'_> {
     }
 }
 
-/// Has `source` check the types that it guessed for `columns`, which restarts the query if one
-/// was wrong: `code = 'A7'` is no fault when a late row shows that `code` is text.
-fn settle(source: &dyn Source, schema: &Schema, mut columns: Vec<usize>) -> crate::Result<()> {
-    columns.retain(|at| {
-        schema
-            .fields
-            .get(*at)
-            .is_some_and(|field| !field.ty.is_text())
-    });
-    columns.sort_unstable();
-    columns.dedup();
-    if columns.is_empty() {
-        return Ok(());
-    }
-    let request = Request {
-        schema,
-        columns: &columns,
-        filters: &[],
-        aggregation: None,
-        push: Push::Columns,
-    };
-    source
-        .plan(&request)?
-        .iter()
-        .try_for_each(|scan| scan.settle())
-}
-
 fn split_conjunction(condition: Expr, filters: &mut Vec<Expr>) {
     match condition.op {
         Op::And => {
@@ -215,196 +186,10 @@ fn split_conjunction(condition: Expr, filters: &mut Vec<Expr>) {
     }
 }
 
-fn push_unique(exprs: &mut Vec<Expr>, expr: Expr) {
-    if !exprs.contains(&expr) {
-        exprs.push(expr);
-    }
-}
-
-/// `expr` over `keys` followed by the columns from `width` on. Fails with the position of an
-/// earlier column that is not within a key.
-fn over_keys(expr: &Expr, keys: &[Expr], width: usize) -> Result<Expr, usize> {
-    let mut loose = None;
-    let rewritten = expr.rewrite(&mut |node| {
-        let position = match (&node.op, keys.iter().position(|key| key == node)) {
-            (Op::Literal(_), _) => return None,
-            (_, Some(key)) => key,
-            (&Op::Column(position), _) if position >= width => keys.len() + position - width,
-            (&Op::Column(position), _) => *loose.get_or_insert(position),
-            _ => return None,
-        };
-        Some(Expr::column(position, node.ty))
-    });
-    loose.map_or(Ok(rewritten), Err)
-}
-
-/// The terms of `order`, over `keys` alone.
-fn order_over(order: &[SortKey], keys: &[Expr]) -> Bind<Vec<SortKey>> {
-    let term = |term: &SortKey| {
-        let problem = "with DISTINCT, ORDER BY can use only what is selected";
-        let expr = over_keys(&term.expr, keys, usize::MAX).map_err(|_| problem)?;
-        Ok(SortKey { expr, ..*term })
-    };
-    order.iter().map(term).collect()
-}
-
-/// The different rows of an answer, in any order.
-pub(super) fn without_repeats(mut plan: Plan) -> Bind<Plan> {
-    if (plan.offset, plan.limit) != (0, None) {
-        plan = Plan::every_row(Input::Subquery(plan.into()));
-    }
-    plan.order.clear();
-    distinct(plan)
-}
-
-/// `SELECT DISTINCT`: groups by every output.
-fn distinct(mut plan: Plan) -> Bind<Plan> {
-    plan.schema.fields.iter().try_for_each(check_readable)?;
-    if plan.aggregation.is_some() {
-        let order = order_over(&std::mem::take(&mut plan.order), &plan.outputs)?;
-        plan = Plan {
-            order,
-            ..Plan::every_row(Input::Subquery(plan.into()))
-        };
-    }
-    let mut keys = Vec::new();
-    for output in &mut plan.outputs {
-        push_unique(&mut keys, output.clone());
-        *output = over_keys(output, &keys, usize::MAX).expect("the output is a key");
-    }
-    plan.order = order_over(&plan.order, &keys)?;
-    plan.aggregation = Some(Aggregation {
-        keys,
-        aggregates: Vec::new(),
-    });
-    Ok(plan)
-}
-
 impl Scope<'_, '_> {
     pub(super) fn root_condition(&mut self, written: &ast::Expr, clause: Clause) -> Bind<Expr> {
         let condition = typing::condition(self.root(written, clause)?);
         condition.map_err(|fault| self.explain(fault).at(start(written)))
-    }
-
-    /// The select item that a number in `GROUP BY` or `ORDER BY` stands for.
-    fn ordinal(&self, written: &ast::Expr, clause: &str) -> Bind<Option<usize>> {
-        let (count, written) = (self.items.len(), unbracketed(written));
-        let problem = match written {
-            _ if literal::written_text(written).is_some() => {
-                format!("{clause} 'text' has no effect; a column's name goes in double quotes")
-            }
-            ast::Expr::Value(ast::ValueWithSpan {
-                value: ast::Value::Number(number, _),
-                ..
-            }) => match number.parse::<usize>() {
-                Ok(number) if (1..=count).contains(&number) => return Ok(Some(number - 1)),
-                _ => format!("{clause} {number} is not a selected column: use 1 to {count}"),
-            },
-            ast::Expr::UnaryOp {
-                op: ast::UnaryOperator::Minus,
-                expr,
-            } if matches!(**expr, ast::Expr::Value(_)) => {
-                format!("{clause} {written} is not a selected column: use 1 to {count}")
-            }
-            _ => return Ok(None),
-        };
-        Err(Fault::new(problem, start(written)))
-    }
-
-    fn group_by(&mut self, group_by: &ast::GroupByExpr, outputs: &[Expr]) -> Bind<()> {
-        match group_by {
-            ast::GroupByExpr::All(modifiers) if modifiers.is_empty() => {
-                for output in outputs {
-                    if output
-                        .columns()
-                        .iter()
-                        .max()
-                        .is_some_and(|last| *last < self.width())
-                    {
-                        push_unique(&mut self.keys, output.clone());
-                    }
-                }
-            }
-            ast::GroupByExpr::Expressions(keys, modifiers) if modifiers.is_empty() => {
-                let clause = Clause::rows("GROUP BY");
-                let keys = keys.iter().flat_map(|key| match key {
-                    ast::Expr::Tuple(keys) => &keys[..],
-                    key => std::slice::from_ref(key),
-                });
-                for written in keys {
-                    let key = match self.ordinal(written, clause.name)? {
-                        Some(item) => self.item(item, clause)?,
-                        None => self.root(written, clause)?,
-                    };
-                    push_unique(&mut self.keys, key);
-                }
-            }
-            _ => return Err("ROLLUP, CUBE and GROUPING SETS are not supported".into()),
-        }
-        let unreadable = self.keys.iter().filter(|key| key.ty == Type::Unsupported);
-        unreadable
-            .flat_map(Expr::columns)
-            .try_for_each(|at| check_readable(&self.fields[at]))
-    }
-
-    fn order_by(
-        &mut self,
-        order: &ast::OrderBy,
-        names: &[String],
-        outputs: &[Expr],
-    ) -> Bind<Vec<SortKey>> {
-        let ast::OrderBy { kind, interpolate } = order;
-        self.binder
-            .text
-            .refuse(&[(interpolate.is_some(), "INTERPOLATE")], Span::empty())?;
-        let mut terms = Vec::new();
-        match kind {
-            ast::OrderByKind::All(options) => {
-                terms.extend(outputs.iter().map(|output| (output.clone(), options)));
-            }
-            ast::OrderByKind::Expressions(written) => {
-                for ast::OrderByExpr {
-                    expr,
-                    options,
-                    with_fill,
-                } in written
-                {
-                    self.binder
-                        .text
-                        .refuse(&[(with_fill.is_some(), "WITH FILL")], start(expr))?;
-                    let clause = Clause::groups("ORDER BY");
-                    let output = match unbracketed(expr) {
-                        ast::Expr::Identifier(ast::Ident { value, .. }) => self
-                            .find_alias(value, clause)
-                            .or_else(|| names.iter().position(|name| same_name(name, value))),
-                        _ => self.ordinal(expr, clause.name)?,
-                    };
-                    let expr = match output {
-                        Some(output) => self.binder.copy(&outputs[output])?,
-                        None => self.root(expr, clause)?,
-                    };
-                    terms.push((expr, options));
-                }
-            }
-        }
-        let mut keys = Vec::new();
-        for (expr, ast::OrderByOptions { sort, nulls_first }) in terms {
-            expr.columns()
-                .iter()
-                .try_for_each(|at| check_readable(&self.fields[*at]))?;
-            let descending = match sort {
-                None | Some(ast::OrderBySort::Asc) => false,
-                Some(ast::OrderBySort::Desc) => true,
-                Some(ast::OrderBySort::Using(_)) => return Err("USING is not supported".into()),
-            };
-            let nulls_first = nulls_first.unwrap_or(false);
-            keys.push(SortKey {
-                expr,
-                descending,
-                nulls_first,
-            });
-        }
-        Ok(keys)
     }
 
     fn output_names(&self) -> Vec<String> {
@@ -453,41 +238,5 @@ impl Scope<'_, '_> {
             fields.push(field);
         }
         (fields.into_iter().chain(end_fields).collect(), ends)
-    }
-
-    /// Makes what follows the aggregation read its keys and aggregates.
-    fn group(self, plan: &mut Plan) -> Bind<()> {
-        let sorted = plan.order.iter_mut().map(|key| &mut key.expr);
-        for expr in plan
-            .outputs
-            .iter_mut()
-            .chain(&mut plan.having)
-            .chain(sorted)
-        {
-            *expr = over_keys(expr, &self.keys, self.width()).map_err(|at| self.ungrouped(at))?;
-        }
-        let Self {
-            keys, aggregates, ..
-        } = self;
-        plan.aggregation = Some(Aggregation { keys, aggregates });
-        Ok(())
-    }
-
-    fn ungrouped(&self, position: usize) -> Fault {
-        let uses = self
-            .mentions
-            .iter()
-            .map(|(column, place)| (&self.table.columns[*column], *place));
-        let (name, place) = uses
-            .filter(|((_, expr), _)| !self.keys.contains(expr))
-            .find(|((_, expr), _)| expr.columns().contains(&position))
-            .map_or(
-                (&self.fields[position].name, Span::empty()),
-                |((name, _), at)| (name, at),
-            );
-        let name = identifier(name);
-        let problem =
-            format!("{name} must be in GROUP BY or inside an aggregate, such as min({name})");
-        Fault::new(problem, place)
     }
 }

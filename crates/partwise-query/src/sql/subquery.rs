@@ -75,7 +75,7 @@ impl Scope<'_, '_> {
         prune::keep_outputs(&mut relation.plan, &[0]);
         let mut plan = relation.into_answer()?;
         match need {
-            Need::AllValues => plan = super::select::without_repeats(plan)?,
+            Need::AllValues => plan = super::distinct::without_repeats(plan)?,
             _ => plan.limit = Some(plan.limit.map_or(2, |limit| limit.min(2))),
         }
         prune::subqueries(&mut plan);

@@ -19,16 +19,18 @@ pub fn without_passwords(text: &str) -> String {
 fn hide_in_line(line: &str) -> String {
     let folded = line.to_ascii_lowercase();
     let mut secrets = Vec::new();
-    if let Some(user) = line.find("://").map(|at| at + "://".len())
+    // A slash may have been forgotten, or dropped by whatever took the URL for a path.
+    let marks = ["://", "postgres:/", "postgresql:/"].into_iter();
+    let user = marks
+        .filter_map(|mark| Some(folded.find(mark)? + mark.len()))
+        .min();
+    if let Some(user) = user
         && let Some(end) = line[user..].rfind('@').map(|at| user + at)
         && let Some(colon) = line[user..end].find(':')
     {
         secrets.push(user + colon + 1..end);
     }
-    if ["://", "host=", "dbname="]
-        .iter()
-        .any(|sign| folded.contains(sign))
-    {
+    if user.is_some() || folded.contains("host=") || folded.contains("dbname=") {
         for (at, key) in folded.match_indices("password=") {
             let start = at + key.len();
             let end = folded[start..].find("&table=");
@@ -71,6 +73,7 @@ mod tests {
                 "postgres://db:1/x?password=a@b\nnext",
                 "postgres://db:***\nnext",
             ),
+            ("postgres:/me:s3cret@db/x", "postgres:/me:***@db/x"),
             ("host=db Password=s3cret", "host=db Password=***"),
         ] {
             assert_eq!(without_passwords(text), shown);

@@ -3,10 +3,8 @@
 use arrow_array::builder::{
     BooleanBuilder, Decimal128Builder, Float64Builder, Int64Builder, StringViewBuilder,
 };
-use partwise_query::source::{BATCH_ROWS, Request};
-use partwise_query::{Batch, Column, Error, Field, Result, Schema, Type, Value};
-
-use crate::part::{blame, check_readable, own_positions};
+use partwise_query::source::BATCH_ROWS;
+use partwise_query::{Batch, Column, Type};
 
 /// One value, in the layout of its column.
 #[derive(Clone, Copy)]
@@ -104,68 +102,5 @@ impl Gathered {
             let full = std::mem::replace(self, Self::new(self.types.clone()));
             Batch::new(full.rows, full.builders.into_iter().map(Builder::finish))
         })
-    }
-}
-
-/// The columns that a scan fetches, and their places in the request's table.
-#[derive(Clone)]
-pub(super) struct Projection {
-    place: String,
-    width: usize,
-    /// For each wanted column: its position in the request, and which fetched column it is.
-    wanted: Vec<(usize, Field, Option<usize>)>,
-    /// For each fetched column: its position in the database's table, and its type there.
-    pub(super) fetched: Vec<(usize, Type)>,
-}
-
-impl Projection {
-    /// The columns at `positions` of the request, from a table of `own` columns.
-    pub(super) fn new(
-        place: &str,
-        own: &Schema,
-        request: &Request,
-        positions: &[usize],
-    ) -> Result<Self> {
-        let own_positions = own_positions(request.schema, own);
-        let (mut wanted, mut fetched) = (Vec::new(), Vec::new());
-        for &position in positions {
-            let field = &request.schema.fields[position];
-            check_readable(place, field)?;
-            let own_position = own_positions[position];
-            wanted.push((position, field.clone(), own_position.map(|_| fetched.len())));
-            fetched.extend(own_position.map(|at| (at, own.fields[at].ty)));
-        }
-        Ok(Self {
-            place: place.into(),
-            width: request.schema.fields.len(),
-            wanted,
-            fetched,
-        })
-    }
-
-    pub(super) fn types(&self) -> impl Iterator<Item = Type> {
-        self.fetched.iter().map(|&(_, ty)| ty)
-    }
-
-    /// The error for a fault in the values of the fetched column `at`.
-    pub(super) fn blame(&self, at: usize, cause: String) -> Error {
-        match self.wanted.iter().find(|wanted| wanted.2 == Some(at)) {
-            Some((_, field, _)) => blame(&self.place, field, cause),
-            None => Error::input(&self.place, cause),
-        }
-    }
-
-    /// The `fetched` rows, numbered and typed as the request has them.
-    pub(super) fn arrange(&self, fetched: &Batch) -> Result<Batch> {
-        let rows = fetched.rows;
-        let mut columns = vec![None; self.width];
-        for (position, field, at) in &self.wanted {
-            columns[*position] = Some(match *at {
-                None => Column::repeat(field.ty, &Value::Null, rows),
-                Some(at) => (fetched.column(at).widen_to(self.fetched[at].1, field.ty))
-                    .map_err(|cause| blame(&self.place, field, cause))?,
-            });
-        }
-        Ok(Batch { rows, columns })
     }
 }

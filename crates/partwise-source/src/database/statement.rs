@@ -14,10 +14,6 @@ pub(super) const MOST_NODES: usize = 200;
 /// Likewise for a longer chain of conditions.
 pub(super) const MOST_FILTERS: usize = 100;
 
-pub(super) fn quoted(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
-}
-
 /// ` WHERE a AND b`, or nothing.
 pub(super) fn where_clause<'a>(conditions: impl IntoIterator<Item = &'a str>) -> String {
     let keywords = std::iter::once(" WHERE ").chain(std::iter::repeat(" AND "));

@@ -21,6 +21,7 @@ use in_folders::InFolders;
 pub use record::{Record, RecordedKey};
 #[cfg(feature = "csv")]
 pub use shared::{Finding, OpenPortion, Portion, SharedFile};
+pub use walk::local_path;
 
 /// How locations are read.
 #[derive(Clone, Debug, Default)]

@@ -11,17 +11,24 @@ use partwise_query::{Error, Result};
 use super::format::{has_extension, is_named_as_data, is_parquet};
 
 const CHECKSUM_EXTENSIONS: &[&str] = &["crc", "md5", "sha1", "sha256", "sha512"];
+/// A saved summary may lie beside its inputs, and has a journal while it changes.
+const SUMMARY_EXTENSIONS: &[&str] = &["summary", "summary-journal"];
 /// Folders whose presence means that some of the files beside them are no longer in the table.
 const TABLE_LOGS: &[&str] = &["_delta_log", ".hoodie"];
 /// How alike two names must be, from 0 to 1, for one to be suggested for the other.
 const NEAR: f64 = 0.6;
 
+/// `location` as a path, in which `~/` is the home folder.
+pub fn local_path(location: &str) -> PathBuf {
+    match (location.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => location.into(),
+    }
+}
+
 /// The files at `location`, sorted.
 pub(super) fn files(location: &str, may_be_none: bool) -> Result<Vec<PathBuf>> {
-    let path = match (location.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => PathBuf::from(location),
-    };
+    let path = local_path(location);
     let (root, steps) = match fs::metadata(&path) {
         Ok(found) if found.is_dir() => (path, Vec::new()),
         Ok(_) => return Ok(vec![path]),
@@ -221,6 +228,13 @@ fn is_data(path: &Path, chosen: bool) -> io::Result<bool> {
         || has_extension(path, CHECKSUM_EXTENSIONS);
     if is_note || is_marker {
         Ok(false)
+    } else if has_extension(path, SUMMARY_EXTENSIONS) {
+        match chosen {
+            true => Err(io::Error::other(
+                "a pattern cannot name summaries; merge them, or give each with --table and one name",
+            )),
+            false => Ok(false),
+        }
     } else if chosen || path.extension().is_none() || is_named_as_data(path) || is_parquet(path) {
         Ok(true)
     } else {

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::driver::Driver;
 use crate::catalog::{Catalog, Part};
+use crate::location::Location;
 
 /// How workers get at a table.
 #[derive(Clone)]
@@ -74,8 +75,7 @@ impl<'a> ClusterCatalog<'a> {
         if let Some(files) = self.opened.borrow().get(location) {
             return Ok(Some(files.clone()));
         }
-        let is_summary = || partwise_store::is_summary(location.as_ref());
-        if location == "-" || location.contains("://") || is_summary() {
+        if !matches!(Location::of(location), Location::Files) {
             return Ok(None);
         }
         let listed = partwise_source::list(location)?;

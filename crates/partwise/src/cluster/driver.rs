@@ -16,7 +16,7 @@ use super::report::{Fault, Report, receipt};
 use super::wire::{Output, Share, Work, encode, stack, unpack};
 use super::worker::arrow_columns;
 use super::{Cluster, Input, Job, Left, Outcome, Scheduler, SortColumn, Step, inbox};
-use crate::session::MOST_RESTARTS;
+use crate::restart::with_restarts;
 use crate::{Answer, Session};
 
 pub(super) struct Driver<'a> {
@@ -49,14 +49,12 @@ impl Session {
         };
         let mut outcome = self.engine.install(|| {
             let catalog = ClusterCatalog::new(&driver);
-            for _ in 0..MOST_RESTARTS {
-                let plan = self.options.plan(sql, &catalog);
-                match plan.and_then(|plan| catalog.answer(&plan, cluster.most_gathered_bytes)) {
-                    Err(Error::Restart) => {}
-                    outcome => return outcome,
-                }
-            }
-            Err(Error::Restart)
+            with_restarts(|| {
+                catalog.answer(
+                    &self.options.plan(sql, &catalog)?,
+                    cluster.most_gathered_bytes,
+                )
+            })
         })?;
         let (Outcome::Gathered(Answer { receipt, .. }) | Outcome::Left(Left { receipt, .. })) =
             &mut outcome;
@@ -98,12 +96,7 @@ struct Tasks<'r> {
 
 impl Driver<'_> {
     fn here(&self, plan: &Plan) -> Result<Answer> {
-        let (batches, receipt) = self.session.engine.collect(plan, self.progress)?;
-        Ok(Answer {
-            schema: plan.schema.clone(),
-            batches,
-            receipt,
-        })
+        self.session.collect(plan, self.progress)
     }
 
     fn spread(&self, plan: &Plan, reach: &Reach, most_bytes: usize) -> Result<Outcome> {
@@ -128,7 +121,7 @@ impl Driver<'_> {
         }
 
         let mut receipt = receipt(&reports, works.len(), &tasks.pruned);
-        receipt.approximate = self.describe(plan)?.approximate;
+        receipt.approximate = self.dry_run(plan)?.approximate;
         let last = works.last_mut().expect("a job has a step");
         let columns = last
             .levels
@@ -245,7 +238,7 @@ impl Driver<'_> {
     }
 
     /// A receipt that says which columns are approximate, from a run in which no level has rows.
-    fn describe(&self, plan: &Plan) -> Result<Receipt> {
+    fn dry_run(&self, plan: &Plan) -> Result<Receipt> {
         let mut empty = plan.clone();
         let mut level = &mut empty;
         loop {

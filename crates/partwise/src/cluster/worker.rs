@@ -11,7 +11,7 @@ use partwise_query::sync::{lock, unlocked};
 use partwise_query::{
     Batch, Column, Error, Field, Input, Plan, Result, Routing, Schema, Type, stable_row_hashes,
 };
-use partwise_source::{Memory, Union};
+use partwise_source::{Memory, Union, unite};
 use rayon::prelude::*;
 use serde_bytes::Bytes;
 
@@ -20,7 +20,7 @@ use super::report::Report;
 use super::wire::{Contents, Output, Share, Work, decode, encode, stack, unpack};
 use super::{Parcel, inbox};
 use crate::Session;
-use crate::session::MOST_RESTARTS;
+use crate::restart::MOST_RESTARTS;
 
 /// Schedulers hold several parcels in one buffer, whose size is limited.
 const PARCEL_BYTES: usize = 16 << 20;
@@ -109,13 +109,13 @@ impl Session {
         progress: &Progress,
     ) -> Result<Sent> {
         let files: Arc<dyn Source> = Arc::new(files);
-        let agreed = Arc::new(Memory::new(work.input.clone(), Vec::new()));
-        let both = Union::new(vec![agreed, files.clone()]);
+
         let types = |schema: &Schema| Vec::from_iter(schema.fields.iter().map(|field| field.ty));
         for _ in 0..MOST_RESTARTS {
             let input = Input::Table(files.clone(), work.input.clone());
             match self.perform(work, input, report, progress) {
-                Err(Error::Restart) if types(&both.schema()?) == types(&work.input) => {}
+                Err(Error::Restart)
+                    if types(&unite([&work.input, &files.schema()?])) == types(&work.input) => {}
                 outcome => return outcome,
             }
         }

@@ -77,7 +77,7 @@ impl Subject<'_> {
 
     /// Up to `most` rows that pass the filter, with the table's columns at `positions`.
     pub(super) fn first_rows(&self, positions: Vec<usize>, most: usize) -> Result<Option<Batch>> {
-        if !self.has_rows() {
+        if !self.has_rows()? {
             return Ok(None);
         }
         let plan = Plan {

@@ -2,9 +2,7 @@
 
 use super::chart::Chart;
 use super::{Calibration, Explanation, Layout, PartitionSize};
-use crate::message::{counted, receipt_line, thousands};
-
-const ESTIMATE: &str = "≈";
+use crate::message::{counted, marked, receipt_line, size, thousands};
 
 pub(super) enum Block {
     Heading(String),
@@ -43,12 +41,12 @@ impl Explanation {
     }
 
     fn sizes(&self, layout: &Layout, most_listed: usize) -> Vec<Block> {
-        let marked = |field, figure: String| mark(layout.estimated.contains(&field), figure);
+        let shown = |field, figure: String| marked(layout.estimated.contains(&field), figure);
         let share = |rows: u64| format!("{:.1}%", 100.0 * rows as f64 / self.rows as f64);
         let listed = &layout.sizes[..layout.sizes.len().min(most_listed)];
         let was_run = listed.iter().any(|size| size.run.is_some());
         let row = |size: &PartitionSize| {
-            let mut cells = vec![name(&size.name), marked("sizes", thousands(size.rows))];
+            let mut cells = vec![name(&size.name), shown("sizes", thousands(size.rows))];
             match size.run {
                 Some(run) => cells.extend([
                     thousands(run.rows),
@@ -81,7 +79,7 @@ impl Explanation {
             .collect(),
         };
 
-        let partitions = marked("partitions", counted(layout.partitions, "partition"));
+        let partitions = shown("partitions", counted(layout.partitions, "partition"));
         let mut blocks = vec![Block::Heading(format!("By {}: {partitions}", layout.key))];
         blocks.extend((!listed.is_empty()).then_some(Block::Table(table)));
         let mut notes = Vec::new();
@@ -94,7 +92,7 @@ impl Explanation {
                 "The other "
             };
             let (count, rest) = (
-                marked("partitions", thousands(unlisted)),
+                shown("partitions", thousands(unlisted)),
                 counted(rest, "row"),
             );
             notes.push(format!("{more}{count} with {rest}."));
@@ -108,7 +106,7 @@ impl Explanation {
                 format!(
                     "{} ({})",
                     name(&key.value),
-                    marked("heaviest", counted(key.rows, "row"))
+                    shown("heaviest", counted(key.rows, "row"))
                 )
             });
             notes.push(format!(
@@ -130,26 +128,26 @@ impl Explanation {
             let two_places = |figure: Option<f64>| figure.map_or("-".into(), |x| format!("{x:.2}"));
             vec![
                 layout.key.clone(),
-                mark(sized, thousands(layout.partitions)),
-                mark(sized, two_places(layout.skew)),
-                mark(
+                marked(sized, thousands(layout.partitions)),
+                marked(sized, two_places(layout.skew)),
+                marked(
                     is("aligned"),
                     layout
                         .aligned
                         .map_or("-", |is| if is { "yes" } else { "no" })
                         .into(),
                 ),
-                mark(is("rows_shuffled"), thousands(layout.rows_shuffled)),
-                mark(
+                marked(is("rows_shuffled"), thousands(layout.rows_shuffled)),
+                marked(
                     sized || (any && layout.rows_moved > 0),
                     whole(layout.critical_path),
                 ),
-                mark(sized, whole(layout.coordination)),
-                mark(any, whole(layout.total)),
-                mark(any, two_places(layout.ratio)),
+                marked(sized, whole(layout.coordination)),
+                marked(any, whole(layout.total)),
+                marked(any, two_places(layout.ratio)),
                 layout
                     .break_even_rows
-                    .map_or("never".into(), |rows| mark(any, thousands(rows))),
+                    .map_or("never".into(), |rows| marked(any, thousands(rows))),
                 thousands(layout.best_partitions),
             ]
         };
@@ -173,7 +171,7 @@ impl Explanation {
         let groups = self.groups.map(|groups| {
             format!(
                 " in {}",
-                mark(groups.estimated, counted(groups.count, "group"))
+                marked(groups.estimated, counted(groups.count, "group"))
             )
         });
         let has_estimates = self
@@ -210,7 +208,7 @@ impl Explanation {
 
     fn times(&self, calibration: &Calibration) -> Vec<Block> {
         let each = calibration.seconds_each;
-        let memory = |memory: Option<u64>| memory.map_or("unknown memory".into(), bytes);
+        let memory = |memory: Option<u64>| memory.map_or("unknown memory".into(), size);
         let mut sampled = format!(
             "{}% of the input",
             figure(100.0 * calibration.sampled_share)
@@ -236,14 +234,6 @@ impl Explanation {
             Block::Heading("On this machine".into()),
             Block::Terms(terms),
         ]
-    }
-}
-
-fn mark(is_estimate: bool, figure: String) -> String {
-    if is_estimate {
-        format!("{ESTIMATE}{figure}")
-    } else {
-        figure
     }
 }
 
@@ -284,11 +274,4 @@ pub(super) fn duration(seconds: f64) -> String {
         _ => (seconds / 3600.0, "hours"),
     };
     format!("{} {unit}", figure(amount))
-}
-
-pub(super) fn bytes(count: u64) -> String {
-    match count {
-        ..1_000_000_000 => format!("{} MB", figure(count as f64 / 1e6)),
-        _ => format!("{} GB", figure(count as f64 / 1e9)),
-    }
 }

@@ -139,10 +139,8 @@ impl Subject<'_> {
             sql,
             steps: self.steps(&survey)?,
             rows: survey.rows,
-            groups: self
-                .aggregation()
-                .filter(|_| self.has_rows())
-                .map(|_| survey.groups.distinct()),
+            groups: (self.aggregation().is_some() && self.has_rows()?)
+                .then(|| survey.groups.distinct()),
             threads: self.session.engine.settings().threads,
             constants,
             layouts,
@@ -190,10 +188,16 @@ impl Subject<'_> {
     }
 
     /// Whether the table can hand over rows. A saved summary has only partials.
-    fn has_rows(&self) -> bool {
+    fn has_rows(&self) -> Result<bool> {
         let plan = self.matching_rows([]);
-        let request = plan.request(&[], Push::Columns);
-        !matches!(&plan.input, Input::Table(source, _) if source.plan(&request).is_err())
+        let Input::Table(source, _) = &plan.input else {
+            return Ok(true);
+        };
+        match source.plan(&plan.request(&[], Push::Columns)) {
+            // The source asks only once, and this plan has its old types.
+            Err(Error::Restart) => Err(Error::Restart),
+            scans => Ok(scans.is_ok()),
+        }
     }
 
     fn readable_columns(&self) -> Vec<usize> {

@@ -156,7 +156,7 @@ impl Subject<'_> {
         let values = keys.iter().flat_map(|key| &key.values).chain(group_keys);
         let columns: BTreeSet<_> = values.flat_map(Expr::columns).collect();
         let plan = self.matching_rows(columns);
-        let receipt = match self.has_rows() || !keys.is_empty() {
+        let receipt = match self.has_rows()? || !keys.is_empty() {
             true => self.session.engine.visit(&plan, worker, self.progress)?,
             false => self.run_whole()?.receipt,
         };

@@ -6,8 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Explanation;
 use super::document::{Block, Table};
-use crate::message::visible;
-use crate::output::cut;
+use crate::message::{aligned, cut, visible};
 
 const MOST_LISTED: usize = 12;
 const LINE_WIDTH: usize = 100;
@@ -60,28 +59,14 @@ fn write_table(f: &mut Formatter, table: &Table) -> fmt::Result {
         .iter()
         .map(|row| row.iter().map(|cell| shown(cell)).collect());
     let rows: Vec<Vec<_>> = std::iter::once(header).chain(rows).collect();
-    let widest = |at: usize| {
-        rows.iter()
-            .filter_map(|row| Some(row.get(at)?.width()))
-            .max()
-    };
-    let widths: Vec<_> = (0..table.header.len()).filter_map(widest).collect();
+
     let bars = table
         .bars
         .iter()
         .map(|length| "█".repeat((length * BAR_WIDTH).ceil() as usize));
     let mut bars = std::iter::once(String::new()).chain(bars);
-    for row in &rows {
-        let mut line = String::new();
-        for (at, (cell, width)) in row.iter().zip(&widths).enumerate() {
-            let padding = " ".repeat(width - cell.width());
-            line.extend(if at == 0 {
-                ["  ", cell, &padding]
-            } else {
-                ["  ", &padding, cell]
-            });
-        }
-        line.extend(["  ".into(), bars.next().unwrap_or_default()]);
+    for row in aligned(&rows) {
+        let line = format!("  {row}  {}", bars.next().unwrap_or_default());
         writeln!(f, "{}", line.trim_end())?;
     }
     Ok(())

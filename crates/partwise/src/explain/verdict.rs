@@ -2,9 +2,9 @@
 
 use partwise_model::Constants;
 
-use super::document::{bytes, duration, whole};
+use super::document::{duration, whole};
 use super::{Calibration, Explanation, Layout};
-use crate::message::counted;
+use crate::message::{counted, size};
 
 /// A cluster takes minutes to start and days to look after, so shorter work has no use for one.
 const PATIENT_SECONDS: f64 = 600.0;
@@ -13,7 +13,7 @@ const WORTHWHILE_GAIN: f64 = 2.0;
 
 /// `across_machines` prices a cluster, since calibration can only measure this process.
 pub(super) fn of(explanation: &Explanation, across_machines: Constants) -> String {
-    let size = match &explanation.calibration {
+    let scale = match &explanation.calibration {
         Some(calibration) => in_seconds(explanation, calibration, across_machines),
         None => in_units(explanation),
     };
@@ -24,9 +24,9 @@ pub(super) fn of(explanation: &Explanation, across_machines: Constants) -> Strin
         .filter(|layout| shuffles && layout.aligned_by_key);
     match cheapest(sparing) {
         Some(Layout { key, .. }) => format!(
-            "{size} If you ask this often, `partwise partition` by {key} spares it the shuffle."
+            "{scale} If you ask this often, `partwise partition` by {key} spares it the shuffle."
         ),
-        None => size,
+        None => scale,
     }
 }
 
@@ -79,7 +79,7 @@ fn in_seconds(
     across_machines: Constants,
 ) -> String {
     let memory =
-        (calibration.predicted_memory_bytes).map(|memory| format!(" and {}", bytes(memory)));
+        (calibration.predicted_memory_bytes).map(|memory| format!(" and {}", size(memory)));
     let fact = format!(
         "One machine does this in about {}{}, on {}.",
         duration(calibration.predicted_seconds),

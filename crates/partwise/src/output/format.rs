@@ -55,7 +55,7 @@ impl Format {
             "arrows" => Ok(Self::Arrow),
             "pq" => Ok(Self::Parquet),
             foreign @ ("gz" | "zst" | "bz2" | "xz" | "zip" | "xls" | "ods" | "feather" | "orc"
-            | "avro" | "sqlite" | "db") => Err(Error::Query(format!(
+            | "avro" | "sqlite" | "db" | "summary") => Err(Error::Query(format!(
                 "cannot write a .{foreign} file; the formats are {}",
                 Self::NAMED.map(|(name, _)| name).join(", ")
             ))),

@@ -24,7 +24,6 @@ use partwise_source::Record;
 pub use file::OutputFile;
 pub use format::Format;
 pub use table::Screen;
-pub(crate) use table::cut;
 
 type Destination<'a> = BufWriter<Box<dyn Write + Send + 'a>>;
 type Step<'a> = Box<dyn FnOnce() -> io::Result<()> + Send + 'a>;

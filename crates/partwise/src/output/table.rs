@@ -9,7 +9,7 @@ use partwise_query::{Batch, Field, Schema, text};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Destination, Encoder, Step};
-use crate::message::{thousands, visible};
+use crate::message::{cut, thousands, visible};
 
 /// Without a screen, these first rows set the widths and the rest are written as they come.
 const MEASURED_ROWS: usize = 10_000;
@@ -217,14 +217,4 @@ impl Encoder for Table<'_> {
 
 fn line_width(widths: &[usize]) -> usize {
     widths.iter().sum::<usize>() + GAP.len() * widths.len().saturating_sub(1)
-}
-
-/// `cell`, ending in `…` if it is wider than `width`.
-pub(crate) fn cut(cell: &str, width: usize) -> String {
-    if cell.width() <= width {
-        return cell.into();
-    }
-    let ends: Vec<_> = cell.char_indices().map(|(end, _)| end).collect();
-    let fitting = ends.partition_point(|&end| cell[..end].width() < width);
-    format!("{}…", &cell[..ends[fitting.saturating_sub(1)]])
 }

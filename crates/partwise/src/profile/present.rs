@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 use super::measure::{DISTINCT, QUANTILES, TOP};
 use super::{ColumnProfile, Profile};
 use crate::Answer;
-use crate::message::thousands;
+use crate::message::{marked, thousands};
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 /// People see this many digits of a float, and this many characters of a text.
@@ -75,7 +75,7 @@ impl Profile {
             aligned_right(left(name, &|it| cell(it).unwrap_or_default()))
         };
         let quantile = |it: &ColumnProfile, of: Estimate<f64>| {
-            marked(it.brief(&it.point(of.value)), of.is_exact)
+            marked(!of.is_exact, it.brief(&it.point(of.value)))
         };
         let columns = [
             left("column", &|it| it.name.clone()),
@@ -83,7 +83,7 @@ impl Profile {
             right("nulls", &|it| it.nulls.map(thousands)),
             right("distinct", &|it| {
                 it.distinct
-                    .map(|of| marked(thousands(of.value), of.is_exact))
+                    .map(|of| marked(!of.is_exact, thousands(of.value)))
             }),
             left("histogram", &ColumnProfile::bars),
             left("top values", &|it| it.shares(self.rows)),
@@ -211,21 +211,13 @@ impl ColumnProfile {
                 99.5.. if count.value < rows => ">99%".into(),
                 large => format!("{large:.0}%"),
             };
-            format!("{} ({})", self.brief(value), marked(share, count.is_exact))
+            format!("{} ({})", self.brief(value), marked(!count.is_exact, share))
         });
         let mut shown: Vec<_> = shares.collect();
         while shown.len() > 1 && shown.join(", ").width() > TOP_WIDTH {
             shown.pop();
         }
         shown.join(", ")
-    }
-}
-
-fn marked(figure: String, is_exact: bool) -> String {
-    if is_exact {
-        figure
-    } else {
-        format!("≈{figure}")
     }
 }
 

@@ -10,7 +10,7 @@ use partwise_store::{Input, Kind, Place, Status};
 
 use super::fingerprint::{Fingerprint, Lengths, hash_of};
 use super::inspect::VERSION_DIGITS;
-use super::listing::{Listed, Named, follow_move};
+use super::listing::{Listed, Named, follow_move, numbered};
 use super::matching::{Fate, Matcher, Suspect};
 use super::reading::{Raw, is_waiting, options_of};
 use super::refresh::{AtHand, Refresh, start_over};
@@ -70,29 +70,52 @@ impl Refresh<'_> {
 
     /// A table has no stamp, so it is always read, and replaces what was last read of it.
     pub(super) fn tables(&mut self, named: &Named) -> Result<()> {
+        let mut occurrences = HashMap::new();
         for (name, part) in &named.tables {
-            let mut replaced = None;
-            let is_it =
-                |it: &Input| (it.kind, &it.name, it.place) == (Kind::Table, name, Place::Missing);
-            let versions = self.ledger.inputs.iter_mut().enumerate();
-            for (at, input) in versions.filter(|(_, input)| is_it(input)) {
-                if input.is_counted() {
-                    (input.status, replaced) = (Status::Replaced, Some(at));
-                } else {
-                    self.dropped.insert(at);
+            let (source, identity) = match part {
+                Part::Location(location) => {
+                    let source = self.session.open(location)?;
+                    (source.clone(), source.identity())
                 }
-            }
-            let source = match part {
-                Part::Location(location) => self.session.open(location)?,
-                Part::Source(source) => source.clone(),
+                Part::Source(source) => (source.clone(), None),
             };
-            let mut input = self.first_seen(Kind::Table, name);
-            (input.path, input.place) = (name.clone(), Place::Missing);
+            // Two roles may see different rows of one table, so each part of a union counts.
+            let identity = identity.unwrap_or_else(|| name.clone());
+            let number = occurrences.entry(identity.clone()).or_insert(0);
+            *number += 1;
+            let mut input = self.first_seen(Kind::Table, &numbered(name, *number));
+            (input.path, input.place) = (numbered(&identity, *number), Place::Missing);
             // No two readings of a table pass for the same.
             input.content.hash = input.lineage;
+
+            // Hiding a password can hide more, and make two locations look alike.
+            let is_named_in_full = matches!(part, Part::Location(location) if location == name);
+            let replaced = self.set_aside_readings(&input, is_named_in_full);
             self.add(input, Raw::Other(source), replaced);
         }
         Ok(())
+    }
+
+    /// Gives the position of the reading that counted for `table`, and drops older ones. A table
+    /// that is new under a known name has moved, as a file does with its project's folder.
+    fn set_aside_readings(&mut self, table: &Input, is_named_in_full: bool) -> Option<usize> {
+        let is_table = |it: &Input| (it.kind, it.place) == (Kind::Table, Place::Missing);
+        let is_known = (self.ledger.inputs.iter()).any(|it| is_table(it) && it.path == table.path);
+        let is_it = |it: &Input| match is_known {
+            true => it.path == table.path,
+            false => is_named_in_full && it.name == table.name,
+        };
+        let mut replaced = None;
+        let versions = self.ledger.inputs.iter_mut().enumerate();
+        for (at, input) in versions.filter(|(_, it)| is_table(it) && is_it(it)) {
+            input.path.clone_from(&table.path);
+            if input.is_counted() {
+                (input.status, replaced) = (Status::Replaced, Some(at));
+            } else {
+                self.dropped.insert(at);
+            }
+        }
+        replaced
     }
 
     /// The same bytes through a pipe again are a second try of one delivery.

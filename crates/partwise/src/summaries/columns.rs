@@ -3,16 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use partwise_query::source::Source;
 use partwise_query::{Error, Field, Result, Schema, Type};
-use partwise_source::{Memory, Union};
+use partwise_source::unite;
 use partwise_store::{Head, Input, Ledger, Shape, Shapes};
-
-/// The columns of a table made of these parts, as a query of them all would find them.
-pub(super) fn unite<'a>(parts: impl IntoIterator<Item = &'a Schema>) -> Result<Schema> {
-    let source = |part: &Schema| Arc::new(Memory::new(part.clone(), Vec::new())) as Arc<dyn Source>;
-    Union::new(parts.into_iter().map(source).collect()).schema()
-}
 
 /// The columns that the counted inputs call for. One that cannot be read again keeps the types
 /// that it was read in, even if other inputs were the reason for those.
@@ -20,7 +13,7 @@ pub(super) fn called_for(
     head: &Head,
     inputs: &[Input],
     can_reread: &dyn Fn(usize) -> bool,
-) -> Result<Schema> {
+) -> Schema {
     let counted = inputs.iter().enumerate().filter(|(_, it)| it.is_counted());
     let readings: BTreeSet<_> = counted
         .flat_map(|(at, input)| {
@@ -47,7 +40,7 @@ pub(super) fn settle(
     shapes: &Shapes,
     can_reread: &dyn Fn(usize) -> bool,
 ) -> Result<(Arc<Shape>, Vec<usize>)> {
-    let mut columns = called_for(&ledger.head, &ledger.inputs, can_reread)?;
+    let mut columns = called_for(&ledger.head, &ledger.inputs, can_reread);
     if columns.fields.is_empty() {
         columns = ledger.head.columns.clone();
     }

@@ -8,11 +8,10 @@ use partwise_engine::Progress;
 use partwise_query::{Error, Result, Type, Value, text};
 use partwise_store::{Input, Ledger, Place, Shape, Status, Summary, VERSION};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
 use super::report::status_of;
 use crate::Session;
-use crate::message::{counted, thousands, visible, visible_lines};
+use crate::message::{aligned, counted, size, thousands, visible, visible_lines};
 
 /// This many digits of a content's hash name a version of an input.
 pub(super) const VERSION_DIGITS: usize = 8;
@@ -154,15 +153,6 @@ pub(super) fn holdings(ledger: &Ledger, shape: &Shape) -> Vec<Holding> {
     holdings
 }
 
-/// `1234` as `1.2 kB`.
-pub(super) fn size(bytes: u64) -> String {
-    let units = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
-    match units.iter().find(|(unit, _)| bytes as f64 >= *unit) {
-        Some((unit, name)) => format!("{:.1} {name}", bytes as f64 / unit),
-        None => format!("{bytes} B"),
-    }
-}
-
 impl fmt::Display for Inspection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let columns = self.columns.iter().map(|(name, ty)| format!("{name} {ty}"));
@@ -207,23 +197,17 @@ impl fmt::Display for Inspection {
     }
 }
 
-/// A blank line, then aligned columns: the first to the left, the others to the right.
+/// A blank line, then aligned columns.
 fn table<const N: usize>(
     f: &mut fmt::Formatter<'_>,
     titles: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> fmt::Result {
     let rows = rows.map(|row| row.map(|cell| visible(&cell)));
-    let rows: Vec<_> = [titles.map(String::from)].into_iter().chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
-    writeln!(f)?;
-    for row in &rows {
-        write!(f, "{}{}", row[0], " ".repeat(widths[0] - row[0].width()))?;
-        for (cell, width) in row.iter().zip(widths).skip(1) {
-            write!(f, "  {cell:>width$}")?;
-        }
-        writeln!(f)?;
-    }
-    Ok(())
+    let rows = [titles.map(String::from)].into_iter().chain(rows);
+    writeln!(
+        f,
+        "\n{}",
+        aligned(&Vec::from_iter(rows.map(Vec::from))).join("\n")
+    )
 }

@@ -10,13 +10,14 @@ use std::time::SystemTime;
 use partwise_query::source::Source;
 use partwise_query::text::without_passwords;
 use partwise_query::{Error, Result, text};
-use partwise_source::DataFile;
-use partwise_store::{Kind, Ledger, Origin, Place, Stamp, is_summary};
+use partwise_source::{DataFile, local_path};
+use partwise_store::{Kind, Ledger, Origin, Place, Stamp};
 
 use super::fingerprint::changed;
 use super::nanos_since_1970;
 use crate::Session;
 use crate::catalog::{Catalog, Part};
+use crate::location::Location;
 
 /// How long a file system's clock can stand still, in nanoseconds: a few ticks of the kernel, or
 /// two seconds where it keeps no fractions.
@@ -39,7 +40,7 @@ pub(super) struct Named {
 impl Named {
     pub(super) fn by(session: &Session, sql: &str) -> Result<Self> {
         let mut named = Self {
-            query: sql.into(),
+            query: partwise_query::sql::without_commented_passwords(sql),
             ..Self::default()
         };
         let name = match Origin::of(sql)? {
@@ -80,27 +81,23 @@ impl Named {
     }
 
     fn add(&mut self, location: &str) -> Result<()> {
-        let path = Path::new(location);
-        if location.contains("://") {
-            let table = Part::Location(location.into());
-            self.tables.push((without_passwords(location), table));
-        } else if location == "-" || path.exists() && !path.is_file() && !path.is_dir() {
-            self.pipes.push(location.into());
-        } else if is_summary(path) {
-            let cause = "a summary cannot be the input of another; query it, or merge it";
-            return Err(Error::input(location, cause));
-        } else {
-            self.locations.push(location.into());
+        match Location::of(location) {
+            Location::Url => self
+                .tables
+                .push((without_passwords(location), Part::Location(location.into()))),
+            Location::Pipe => self.pipes.push(local_path(location).display().to_string()),
+            Location::Files => self.locations.push(location.into()),
+            Location::Summary(_) => {
+                let cause = "a summary cannot be the input of another; query it, or merge it";
+                return Err(Error::input(location, cause));
+            }
         }
         Ok(())
     }
 
     fn add_source(&mut self, name: &str, number: usize, source: Arc<dyn Source>) {
-        let name = match number {
-            1 => name.to_lowercase(),
-            _ => format!("{}#{number}", name.to_lowercase()),
-        };
-        self.tables.push((name, Part::Source(source)));
+        self.tables
+            .push((numbered(&name.to_lowercase(), number), Part::Source(source)));
     }
 
     /// The files that are there now, each once, but for the summary itself. Once there is a
@@ -111,14 +108,15 @@ impl Named {
         let mut seen = HashSet::from([format!("{summary}-journal"), summary]);
         let mut listed = Vec::new();
         for location in &self.locations {
+            let path = local_path(location);
             let is_known = || {
-                let path = Folders::default().absolute(Path::new(location));
+                let path = Folders::default().absolute(&path);
                 ledger.inputs.iter().any(|input| input.path == path)
             };
             let files = match ledger.head.columns.fields.is_empty() {
                 true => partwise_source::list(location)?,
                 false => partwise_source::list_if_any(location).or_else(|error| {
-                    let is_gone = !Path::new(location).exists() && is_known();
+                    let is_gone = !path.exists() && is_known();
                     if is_gone { Ok(Vec::new()) } else { Err(error) }
                 })?,
             };
@@ -130,6 +128,14 @@ impl Named {
             }
         }
         Ok(listed)
+    }
+}
+
+/// Tells apart the parts of a table that have one `name`.
+pub(super) fn numbered(name: &str, number: usize) -> String {
+    match number {
+        1 => name.into(),
+        _ => format!("{name}#{number}"),
     }
 }
 

@@ -111,7 +111,7 @@ fn clues(input: &Input) -> impl Iterator<Item = Clue<'_>> {
         .chain(place)
 }
 
-/// A table of one name is one table, whichever machine read it.
+/// A table is one table, whichever machine read it.
 fn place_of(input: &Input) -> Option<(&str, &str)> {
     match input.kind {
         Kind::File => Some((&input.host, &input.path)),

@@ -4,6 +4,7 @@
 mod changes;
 mod columns;
 mod edit;
+mod exact;
 mod fingerprint;
 mod inspect;
 mod listing;
@@ -31,6 +32,15 @@ pub enum Duplicates {
     Skip,
     /// They are different events that look alike: count both.
     Count,
+}
+
+impl Duplicates {
+    /// Every choice, by name.
+    pub const NAMED: [(&str, Self); 3] = [
+        ("stop", Self::Stop),
+        ("skip", Self::Skip),
+        ("count", Self::Count),
+    ];
 }
 
 fn nanos_since_1970(time: SystemTime) -> i64 {

@@ -6,19 +6,19 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use partwise_engine::{Progress, Receipt};
-use partwise_query::aggregate::{Aggregation, Kind};
-use partwise_query::source::{Push, Request, Scan, Source};
+use partwise_query::source::Source;
 use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Error, Field, Result, Schema, Type};
 use partwise_source::csv::CsvFile;
+use partwise_source::unite;
 use partwise_store::{Hash, Head, Input, Part, Reading, Shape, Shapes, Store};
 
-use super::columns::unite;
+use super::exact::Exact;
 use super::fingerprint::{Fingerprint, hash_of};
 use super::listing::Listed;
 use super::{nanos_since_1970, now_in_micros};
 use crate::Session;
-use crate::session::MOST_RESTARTS;
+use crate::restart::with_restarts;
 
 /// A file that changed less than this many nanoseconds ago may be in the middle of a write.
 const WRITING: i64 = 60_000_000_000;
@@ -266,9 +266,9 @@ impl Reader<'_> {
         source: &Arc<dyn Source>,
         progress: &Progress,
     ) -> Result<(Part, Arc<Shape>)> {
-        for _ in 0..MOST_RESTARTS {
+        with_restarts(|| {
             let found = source.schema()?;
-            let wide = self.shapes.over(&unite([&self.table, &found])?);
+            let wide = self.shapes.over(&unite([&self.table, &found]));
             let wide = wide.map_err(|error| match error {
                 Error::Query(cause) => Error::input(name, cause),
                 other => other,
@@ -294,7 +294,6 @@ impl Reader<'_> {
             };
             let plan = shape.over(Arc::new(Exact(source.clone())));
             let receipt = match self.session.engine.reduce(&plan, save, progress) {
-                Err(Error::Restart) => continue,
                 Err(Error::Value(cause)) => return Err(Error::input(name, cause)),
                 outcome => outcome?,
             };
@@ -314,9 +313,8 @@ impl Reader<'_> {
                 chunks,
             };
             lock(&self.receipts).push(receipt);
-            return Ok((part, shape));
-        }
-        Err(Error::Restart)
+            Ok((part, shape))
+        })
     }
 }
 
@@ -342,28 +340,4 @@ fn last_unquoted_line_end(file: &Listed, bytes: Range<u64>) -> io::Result<u64> {
         }
     }
     Ok(end)
-}
-
-/// Keeps a database from adding up floats itself, which would round what is saved as exact.
-struct Exact(Arc<dyn Source>);
-
-impl Source for Exact {
-    fn schema(&self) -> Result<Schema> {
-        self.0.schema()
-    }
-
-    fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {
-        let adds_floats = |aggregation: &Aggregation| {
-            aggregation.aggregates.iter().any(|aggregate| {
-                let kind = Kind::of(&aggregate.function);
-                matches!(kind, Some(Kind::Sum | Kind::Variance | Kind::Covariance))
-                    && aggregate.arguments.iter().any(|it| it.ty == Type::Float)
-            })
-        };
-        let push = match request.aggregation.is_some_and(adds_floats) {
-            true => request.push.min(Push::Columns),
-            false => request.push,
-        };
-        self.0.plan(&Request { push, ..*request })
-    }
 }

@@ -9,17 +9,18 @@ use std::time::Instant;
 use partwise_engine::Progress;
 use partwise_query::sync::{lock, unlocked};
 use partwise_query::{Error, Result, Schema};
+use partwise_source::unite;
 use partwise_store::{Input, Kind, Ledger, Shape, Shapes, Status, Store};
 use rayon::prelude::*;
 
 use super::changes::Piped;
-use super::columns::{called_for, settle, unite};
+use super::columns::{called_for, settle};
 use super::fingerprint::{changed, is_change};
 use super::listing::{Listed, Named};
 use super::reading::{Raw, Reader};
 use super::{Duplicates, Event, Report, this_host};
 use crate::Session;
-use crate::session::MOST_RESTARTS;
+use crate::restart::MOST_RESTARTS;
 
 /// How often a refresh begins again because a file changed under it.
 const ATTEMPTS: usize = 3;
@@ -176,7 +177,7 @@ impl Refresh<'_> {
 
     /// Reads what is queued, then again whatever does not fit the types that this brought.
     fn finish(&mut self) -> Result<Arc<Shape>> {
-        let mut table = self.columns()?;
+        let mut table = self.columns();
         for round in 0..MOST_RESTARTS {
             let jobs = std::mem::take(&mut self.jobs);
             self.read(&jobs, table)?;
@@ -203,7 +204,7 @@ impl Refresh<'_> {
     }
 
     /// The columns that the inputs call for, before those in the queue are read.
-    pub(super) fn columns(&self) -> Result<Schema> {
+    pub(super) fn columns(&self) -> Schema {
         let at_hand = |at| self.at_hand.contains_key(&at);
         called_for(&self.ledger.head, &self.ledger.inputs, &at_hand)
     }
@@ -267,7 +268,7 @@ impl Refresh<'_> {
         let found: Vec<_> = (jobs.par_iter())
             .filter_map(|job| job.raw.columns(self.session).ok())
             .collect();
-        let mut table = unite([&known].into_iter().chain(&found))?;
+        let mut table = unite([&known].into_iter().chain(&found));
         if table.fields.is_empty() {
             table = self.ledger.head.columns.clone();
         }

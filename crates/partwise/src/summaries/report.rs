@@ -6,8 +6,8 @@ use partwise_engine::Receipt;
 use partwise_store::{Input, Ledger, Shape, Status};
 use serde::Serialize;
 
-use super::inspect::{Holding, holdings, size};
-use crate::message::{counted, thousands, visible};
+use super::inspect::{Holding, holdings};
+use crate::message::{counted, size, thousands, visible};
 
 /// Of each routine event, this many are shown by name.
 const SHOWN: usize = 10;

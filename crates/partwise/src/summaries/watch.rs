@@ -202,7 +202,7 @@ impl<'a> Stream<'a> {
                 let mut input = known.map_or(refresh.first_seen(Kind::Pipe, name), |at| {
                     inputs[at].clone()
                 });
-                let (rows_before, columns) = (input.rows(), refresh.columns()?);
+                let (rows_before, columns) = (input.rows(), refresh.columns());
                 refresh.with_reader(columns, |reader, _| {
                     if !is_sequel || known.is_none() {
                         return reader

@@ -266,3 +266,14 @@ fn text_stays_text() {
         assert!(!page.contains(hidden), "{hidden}");
     }
 }
+
+#[test]
+fn a_column_named_as_a_keyword_is_a_candidate() {
+    let days = Arc::new(arrow_array::Date32Array::from(vec![0, 40]));
+    let explanation = explain(
+        &with_table(vec![("end", days)]),
+        "SELECT count(*) FROM t",
+        &by(&[]),
+    );
+    assert_eq!(explanation.layouts[0].key, r#"date_trunc('month', "end")"#);
+}

@@ -1,11 +1,11 @@
 //! What the server says of a table, and how each of its types becomes one of ours.
 
+use partwise_query::sql::quote_name;
 use partwise_query::{Field, Type};
 use postgres::Client;
 use postgres::types::Type as Pg;
 
 use crate::database::no_such_table;
-use crate::database::statement::quoted;
 
 /// The digits that 128 bits always hold.
 const MOST_DIGITS: i32 = 38;
@@ -18,6 +18,8 @@ const RELATIONS: &str = "FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnam
 pub(super) struct Relation {
     /// With its schema, and quoted.
     pub(super) name: String,
+    /// With its database too.
+    pub(super) full_name: String,
     pub(super) columns: Vec<Column>,
     /// For a table that can be read by ranges of pages, their number.
     pub(super) pages: Option<u64>,
@@ -48,7 +50,7 @@ impl Relation {
                  AND current_setting('server_version_num')::int >= 140000 \
                  AND has_table_privilege(c.oid, 'SELECT') \
                THEN pg_relation_size(c.oid) / current_setting('block_size')::int END, \
-               current_setting('server_encoding') = 'UTF8' \
+               current_setting('server_encoding') = 'UTF8', quote_ident(current_database()) \
              {RELATIONS} AND (lower(c.relname) = lower($1) AND pg_table_is_visible(c.oid) \
                OR lower(n.nspname || '.' || c.relname) = lower($1)) \
              ORDER BY $1 IN (c.relname, n.nspname || '.' || c.relname) DESC, \
@@ -76,6 +78,7 @@ impl Relation {
         let everything = client.prepare(&format!("SELECT * FROM {name}"))?;
         let column = |own: &postgres::Column| Column::new(own, loose.contains(&own.column_id()));
         Ok(Ok(Self {
+            full_name: format!("table {}.{name}", found.try_get::<_, &str>(4)?),
             name,
             columns: everything.columns().iter().map(column).collect(),
             pages: found
@@ -104,7 +107,7 @@ impl Column {
             // This also drops the padding of CHAR.
             _ => (Type::Text, "::text"),
         };
-        let sql = quoted(own.name()) + cast;
+        let sql = quote_name(own.name()) + cast;
         Self {
             field: Field::new(own.name(), ty),
             sql: if is_loose && ty.is_text() {

@@ -42,6 +42,7 @@ const MOST_CONNECTIONS: usize = 8;
 /// It keeps a read-only transaction open until it is dropped.
 pub struct PostgresTable {
     place: String,
+    identity: String,
     name: String,
     pages: Option<u64>,
     is_utf8: bool,
@@ -84,6 +85,7 @@ impl PostgresTable {
         connection.settle().map_err(said)?;
         Ok(Self {
             place: settings.place(),
+            identity: format!("{}, {}", settings.server(), relation.full_name),
             name: relation.name,
             pages: relation.pages,
             is_utf8: relation.is_utf8,
@@ -176,6 +178,10 @@ fn work_of(request: &Request) -> Option<(Vec<Expr>, Aggregation)> {
 impl Source for PostgresTable {
     fn schema(&self) -> Result<Schema> {
         Ok(schema_of(&lock(&self.columns)))
+    }
+
+    fn identity(&self) -> Option<String> {
+        Some(self.identity.clone())
     }
 
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {

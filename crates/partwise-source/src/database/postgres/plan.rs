@@ -9,7 +9,7 @@ use super::catalog::Column;
 use super::connection::{Stop, Workers};
 use super::expression::{Translator, bytewise};
 use super::totals::Totals;
-use crate::database::rows::Projection;
+use crate::Projection;
 use crate::database::statement::{MOST_FILTERS, Statement, where_clause};
 use crate::database::{order_matters, pushed_aggregation};
 

@@ -114,9 +114,14 @@ impl Settings {
         self.get("port").unwrap_or(DEFAULT_PORT)
     }
 
+    pub(super) fn server(&self) -> String {
+        let host = self.get("hostaddr").unwrap_or(&self.values["host"]);
+        format!("PostgreSQL at {host}:{}", self.port())
+    }
+
     /// The server and the table, for messages.
     pub(super) fn place(&self) -> String {
-        let mut place = format!("PostgreSQL at {}:{}", self.values["host"], self.port());
+        let mut place = self.server();
         for (label, key) in [("database", "dbname"), ("table", "table")] {
             place.extend(self.get(key).map(|name| format!(", {label} {name:?}")));
         }

@@ -1,10 +1,10 @@
 //! What a file says of one of its tables.
 
+use partwise_query::sql::quote_name;
 use partwise_query::{Field, Schema, Type};
 use rusqlite::{Connection, OptionalExtension};
 
 use super::values;
-use crate::database::statement::quoted;
 use crate::database::{Outcome, no_such_table};
 
 /// Where a declared type leaves a doubt, this many rows settle it.
@@ -44,7 +44,7 @@ impl Relation {
         let Some::<(String, bool, bool)>((name, is_table, lacks_rowids)) = found.optional()? else {
             return Err(no_such_table(wanted, table_names(connection)?).into());
         };
-        let (own_name, name) = (&*name, quoted(&name));
+        let (own_name, name) = (&*name, quote_name(&name));
         let everything = connection.prepare(&format!("SELECT * FROM {name}"))?;
         let declared = |column: rusqlite::Column| {
             let declared = column.decl_type().unwrap_or_default().to_uppercase();
@@ -85,7 +85,7 @@ impl Relation {
     /// The SQL that fetches the column at `position`.
     pub(super) fn fetch(&self, position: usize) -> String {
         let field = &self.schema.fields[position];
-        let name = quoted(&field.name);
+        let name = quote_name(&field.name);
         match field.ty == Type::Text && !self.holds_only_text[position] {
             true => format!("CAST({name} AS TEXT)"),
             false => name,
@@ -120,7 +120,9 @@ fn settle_types(
     let is_in_doubt = |at: &usize| candidates[*at].len() > 1;
     let in_doubt: Vec<_> = (0..candidates.len()).filter(is_in_doubt).collect();
     if !in_doubt.is_empty() {
-        let names = in_doubt.iter().map(|&at| quoted(&schema.fields[at].name));
+        let names = in_doubt
+            .iter()
+            .map(|&at| quote_name(&schema.fields[at].name));
         let names = names.collect::<Vec<_>>().join(", ");
         // Naming no index keeps to the table's own order.
         let sample = format!("SELECT {names} FROM {table} NOT INDEXED LIMIT {SAMPLE_ROWS}");

@@ -5,11 +5,12 @@
 //! a plain one goes before it, which every matching row and every value of an odd type passes.
 
 use partwise_query::expr::{Comparison, Expr, Op};
+use partwise_query::sql::quote_name;
 use partwise_query::{Schema, Type, Value};
 
 use super::catalog::Relation;
 use super::connection::VALUE_FUNCTION;
-use crate::database::statement::{Literals, MOST_NODES, quoted};
+use crate::database::statement::{Literals, MOST_NODES};
 use crate::part::own_positions;
 
 pub(super) struct Translator<'a> {
@@ -62,7 +63,7 @@ impl<'a> Translator<'a> {
 
     fn column(&self, own: usize, ty: Type) -> Option<String> {
         let field = &self.relation.schema.fields[own];
-        let name = quoted(&field.name);
+        let name = quote_name(&field.name);
         Some(match ty {
             _ if ty != field.ty => return None,
             Type::Text if !self.relation.is_utf8 => return None,
@@ -134,7 +135,7 @@ impl<'a> Translator<'a> {
             Type::Text if self.relation.holds_only_text[own] => ">= x''",
             _ => return None,
         };
-        let name = quoted(&field.name);
+        let name = quote_name(&field.name);
         Some(format!(
             "({name} {test} OR likelihood({name} {is_odd}, 0.000001))"
         ))

@@ -11,13 +11,13 @@ use std::fs;
 use std::ops::RangeInclusive;
 
 use partwise_query::source::{Request, Scan, Source};
+use partwise_query::sql::quote_name;
 use partwise_query::{Error, Result, Schema, Type};
 use rusqlite::OptionalExtension;
 use rusqlite::types::Value as Stored;
 
 use super::DatabaseOptions;
 use super::pool::Pool;
-use super::statement::quoted;
 use super::url::{decoded, split_parameters};
 use catalog::Relation;
 use connection::{Reader, Stop};
@@ -30,6 +30,7 @@ const LEAST_ROW_BYTES: u64 = 6;
 /// The file is only read. Unless it has a write-ahead log, writers wait until this is dropped.
 pub struct SqliteTable {
     place: String,
+    identity: String,
     relation: Relation,
     file_bytes: u64,
     split_rows: u64,
@@ -74,6 +75,7 @@ impl SqliteTable {
         }
         Ok(Self {
             place,
+            identity: format!("SQLite file {}, table {}", file.display(), relation.name),
             relation,
             file_bytes: metadata.len(),
             split_rows: options.split_rows.max(1),
@@ -116,7 +118,7 @@ impl SqliteTable {
         let search = format!(
             "SELECT n FROM (SELECT {number} AS n, {} AS x FROM {table} NOT INDEXED) \
              WHERE CAST(x AS BLOB) = CAST(?1 AS BLOB)",
-            quoted(&field.name)
+            quote_name(&field.name)
         );
         let found = self.with_reader(|reader| {
             let found = (reader.connection).query_row(&search, [value], |row| row.get::<_, i64>(0));
@@ -159,6 +161,10 @@ fn column_type(setting: &str) -> Result<(String, Type), String> {
 impl Source for SqliteTable {
     fn schema(&self) -> Result<Schema> {
         Ok(self.relation.schema.clone())
+    }
+
+    fn identity(&self) -> Option<String> {
+        Some(self.identity.clone())
     }
 
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {

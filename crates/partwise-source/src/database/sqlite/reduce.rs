@@ -13,7 +13,8 @@ use rusqlite::functions::{Aggregate, Context};
 use rusqlite::types::Value as Stored;
 
 use super::connection::{FUNCTION_FLAGS, Reader, Stop, StopSlot, fitted};
-use crate::database::rows::{Gathered, Projection};
+use crate::Projection;
+use crate::database::rows::Gathered;
 
 pub(super) const FUNCTION: &str = "partwise_partials";
 /// SQLite's limit for a function.

@@ -16,8 +16,9 @@ use super::SqliteTable;
 use super::connection::{NAN, Reader, Stop, fitted};
 use super::filter::Translator;
 use super::reduce::{FUNCTION, MOST_ARGUMENTS, Task};
+use crate::Projection;
 use crate::database::ledger::Ledger;
-use crate::database::rows::{Gathered, Projection};
+use crate::database::rows::Gathered;
 use crate::database::statement::{MOST_FILTERS, Statement, where_clause};
 use crate::database::{order_matters, pushed_aggregation};
 

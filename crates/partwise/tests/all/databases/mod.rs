@@ -132,3 +132,14 @@ fn check_a_union_with_parquet(recent: &str, folder: &Path) {
         }
     }
 }
+
+/// Refreshes a summary in `folder` from the union of `locations`, and gives the rows that it counts.
+fn rows_summarized(folder: &Path, locations: &[&str]) -> u64 {
+    let mut session = Session::new(options(Push::Auto)).unwrap();
+    for location in locations {
+        session.table("t", *location);
+    }
+    let (sql, into) = ("SELECT count(*) FROM t", folder.join("t.summary"));
+    let report = session.summarize(sql, into, Default::default(), &Default::default());
+    report.unwrap().rows
+}

@@ -480,3 +480,32 @@ fn tls_checks_what_its_mode_promises() {
         assert!(outcome.contains(expected), "{mode}{more}: {outcome}");
     }
 }
+
+#[test]
+#[ignore = "needs a server"]
+fn a_summary_knows_a_table_whoever_reads_it() {
+    let mut scratch =
+        Scratch::new("CREATE TABLE t AS SELECT 1 v; CREATE TABLE u AS VALUES (1), (2)");
+    let folder = tempfile::tempdir().unwrap();
+    assert_eq!(rows_summarized(folder.path(), &[&scratch.t]), 1);
+    assert_eq!(rows_summarized(folder.path(), &[&scratch.as_role("")]), 1);
+
+    // Without their passwords these two read the same.
+    let [t, u] = ["t", "u"].map(|table| scratch.location(table) + "&application_name=a@b");
+    assert_eq!(rows_summarized(folder.path(), &[&t]), 1);
+    assert_eq!(rows_summarized(folder.path(), &[&u]), 3);
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn an_explanation_filters_numbers_in_their_measured_type() {
+    let scratch =
+        Scratch::new("CREATE TABLE t (x numeric); INSERT INTO t VALUES (0.25), (0.4), (2)");
+    let mut session = Session::new(options(Push::Auto)).unwrap();
+    let sql = "SELECT count(*) FROM t WHERE x > 0";
+    let explained =
+        session
+            .table("t", &scratch.t)
+            .explain(sql, &Default::default(), &Default::default());
+    assert_eq!(explained.unwrap().rows, 3);
+}

@@ -260,3 +260,17 @@ fn what_cannot_be_opened_is_named() {
     std::fs::write(path, "n\n1\n".repeat(100)).unwrap();
     assert_fails(&file.t, sql, "not a database");
 }
+
+#[test]
+fn a_summary_knows_a_table_however_it_is_spelt() {
+    let file = file("CREATE TABLE t (v INTEGER); INSERT INTO t VALUES (1), (2)");
+    let (folder, respelt) = (
+        file.folder.path(),
+        file.t.replace("/what", "/./what").replace("=t", "=T"),
+    );
+    assert_eq!(rows_summarized(folder, &[&file.t]), 2);
+    assert_eq!(rows_summarized(folder, &[&respelt]), 2);
+    for _ in 0..2 {
+        assert_eq!(rows_summarized(folder, &[&file.t, &file.t]), 4);
+    }
+}

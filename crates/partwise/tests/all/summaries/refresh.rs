@@ -455,3 +455,25 @@ fn watching_folds_in_late_events_and_outlasts_trouble() {
     );
     site.assert_as_fresh(query);
 }
+
+#[test]
+fn the_built_in_table_joins_inputs_with_other_columns() {
+    let query = "SELECT region, count(*), max(reading_m3) FROM {t} GROUP BY region";
+    let mut site = Site::holding(query, &[("a.csv", "reading_m3,x,region\n1000,1,moon\n")]);
+    site.query = query.replace("{t}", "meters");
+    assert_eq!(site.refresh(), "added meters 3199");
+    let earthly = query.replace("GROUP", "WHERE region <> 'moon' GROUP");
+    assert_eq!(
+        site.try_saved(&earthly).unwrap(),
+        site.csv(&site.query).unwrap()
+    );
+}
+
+#[test]
+fn no_password_is_saved_from_a_comment() {
+    let query =
+        format!("-- FROM 'postgres://me:s3cret@db/x'\n{TOTALS} /* host=db password=s3cret */");
+    let site = Site::holding(&query, &[("a.csv", "k,v\na,1\n")]);
+    assert!(!String::from_utf8_lossy(&fs::read(site.summary()).unwrap()).contains("s3cret"));
+    assert_eq!(site.rows(), "a,1,1");
+}
