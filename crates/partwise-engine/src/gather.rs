@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use partwise_query::group::Grouper;
-use partwise_query::source::{Piece, Push};
+use partwise_query::source::{BATCH_ROWS, Piece, Push};
 use partwise_query::sync::lock;
 use partwise_query::{Batch, Error, PartitionKey, Plan, Result, Routing, Schema, Sink};
 
@@ -48,8 +48,9 @@ impl Gathered<'_> {
         present: impl Fn(Batch) -> Result<Batch> + Sync,
     ) -> Result<()> {
         let settings = self.job.settings;
-        let bundles =
-            (self.rows).into_bundles(settings.thresholds.bundle_rows, settings.worker_bytes() / 4);
+        // Only small parcels are joined: the sink copies the rows once more anyway.
+        let most_rows = settings.thresholds.bundle_rows.min(2 * BATCH_ROWS);
+        let bundles = (self.rows).into_bundles(most_rows, settings.worker_bytes() / 4);
         Writer::new(self.job, sink, 0..usize::MAX)
             .write(bundles, |bundle| present(bundle.into_batch()?))
     }

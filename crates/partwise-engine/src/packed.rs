@@ -205,11 +205,9 @@ fn write<const N: usize>(
 ) -> Vec<Vec<u8>> {
     let blank = |rows| vec![0; rows * width + SLACK];
     let mut parts: Vec<_> = routing.sizes().iter().map(blank).collect();
-    let mut unwritten: Vec<_> = parts.iter_mut().map(Vec::as_mut_slice).collect();
-    for (word, &partition) in words.zip(routing.partition_of_row()) {
-        let cells = std::mem::take(&mut unwritten[partition as usize]);
-        cells[..N].copy_from_slice(&word);
-        unwritten[partition as usize] = &mut cells[width..];
+    // Each word spills into the next cells, which are written after it.
+    for (word, (partition, rank)) in words.zip(routing.places()) {
+        parts[partition][rank * width..][..N].copy_from_slice(&word);
     }
     parts
 }

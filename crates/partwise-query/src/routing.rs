@@ -1,5 +1,7 @@
 //! Deals rows out to partitions.
 
+use std::sync::OnceLock;
+
 use arrow_array::UInt32Array;
 
 use crate::Batch;
@@ -10,6 +12,8 @@ use crate::kernels::{scatter, tally};
 pub struct Routing {
     partition_of_row: Vec<u32>,
     sizes: Vec<usize>,
+    /// Found once for all columns, so that no row then waits for the one before it.
+    ranks: OnceLock<Vec<u32>>,
 }
 
 impl Routing {
@@ -21,6 +25,7 @@ impl Routing {
         Self {
             partition_of_row,
             sizes,
+            ranks: OnceLock::new(),
         }
     }
 
@@ -35,9 +40,18 @@ impl Routing {
         &self.sizes
     }
 
-    /// Where each row goes.
-    pub fn partition_of_row(&self) -> &[u32] {
-        &self.partition_of_row
+    /// Each row's partition, and its position there.
+    pub fn places(&self) -> impl Iterator<Item = (usize, usize)> {
+        let ranks = self.ranks.get_or_init(|| {
+            let mut next = vec![0; self.sizes.len()];
+            let take = |&partition: &u32| {
+                next[partition as usize] += 1;
+                next[partition as usize] - 1
+            };
+            self.partition_of_row.iter().map(take).collect()
+        });
+        let rows = self.partition_of_row.iter().zip(ranks);
+        rows.map(|(&partition, &rank)| (partition as usize, rank as usize))
     }
 
     /// Each partition's items, in their old order.
