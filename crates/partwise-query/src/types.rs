@@ -1,5 +1,6 @@
 //! The types of columns, and single values.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -154,6 +155,25 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// Makes the second `x` into `x_1`, so that no format or enclosing query loses a column.
+    pub fn make_names_unique(&mut self) {
+        let folded = self.fields.iter().map(|field| field.name.to_lowercase());
+        let mut taken: HashSet<_> = folded.collect();
+        let mut repeats = HashMap::new();
+        for field in &mut self.fields {
+            let count = repeats.entry(field.name.to_lowercase()).or_insert(0);
+            while *count > 0 {
+                let numbered = format!("{}_{count}", field.name);
+                if taken.insert(numbered.to_lowercase()) {
+                    field.name = numbered;
+                    break;
+                }
+                *count += 1;
+            }
+            *count += 1;
+        }
+    }
+
     /// The position of the column spelt `name`, or else of the first that differs only by case.
     pub fn find(&self, name: &str) -> Option<usize> {
         let names = || self.fields.iter().map(|field| field.name.as_str());

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use partwise_query::expr::Expr;
 use partwise_query::source::{Request, Scan, Source};
-use partwise_query::{Field, Result, Schema, Type};
+use partwise_query::{Field, Result, Schema, Type, same_name};
 
 use crate::part::positions_in;
 
@@ -26,6 +27,38 @@ impl Source for Union {
     fn schema(&self) -> Result<Schema> {
         let parts = self.parts.iter().map(|part| part.schema());
         Ok(unite(&parts.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// Those of any part whose inputs keep their types here, unless the name has another meaning too.
+    fn computed_columns(&self) -> Vec<(String, Expr)> {
+        let mut all = Vec::new();
+        for part in &self.parts {
+            let computed = part.computed_columns();
+            if !computed.is_empty()
+                && let (Ok(own), Ok(table)) = (part.schema(), self.schema())
+            {
+                let positions = positions_in(&table, &own);
+                let position = |at: usize| positions[at].expect("a union has every column");
+                let is_kept = |&at: &usize| table.fields[position(at)].ty == own.fields[at].ty;
+                for (name, expr) in computed {
+                    let fits = table.find(&name).is_none() && expr.columns().iter().all(is_kept);
+                    all.push((
+                        name,
+                        fits.then(|| expr.substitute(&|at, ty| Expr::column(position(at), ty))),
+                    ));
+                }
+            }
+        }
+        let is_agreed = |(name, expr): &&(String, Option<Expr>)| {
+            (all.iter()).all(|(other, theirs)| !same_name(name, other) || expr == theirs)
+        };
+        let agreed = all.iter().filter(is_agreed).cloned();
+        let mut columns: Vec<_> = agreed
+            .filter_map(|(name, expr)| Some((name, expr?)))
+            .collect();
+        columns.sort_by(|a, b| a.0.cmp(&b.0));
+        columns.dedup();
+        columns
     }
 
     fn plan<'a>(&'a self, request: &Request<'a>) -> Result<Vec<Box<dyn Scan + 'a>>> {

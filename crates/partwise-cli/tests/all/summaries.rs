@@ -256,3 +256,19 @@ fn a_summary_can_lie_among_its_inputs() {
     (folder.run(&["query", &sql.replace("logs", "logs/*.summary")]))
         .failed_with(1, &["merge them"]);
 }
+
+#[test]
+fn a_named_key_serves_a_union_unless_it_has_two_meanings() {
+    let folder = Folder::with(&[("old.csv", "k,v\nAb,1\n"), ("new.csv", "v,k\n2,aB\n")]);
+    for function in ["lower", "upper"] {
+        let sql = format!("SELECT {function}(k) AS key, sum(v) FROM 'old.csv' GROUP BY key");
+        folder.output(&["summarize", &sql, "--into", function]);
+    }
+    let ask = |first| {
+        let sql = "SELECT key, sum(v) AS v FROM t GROUP BY key";
+        folder.run(&["query", sql, "--table", first, "--table", "t=lower"])
+    };
+    assert_eq!(ask("t=new.csv").stdout, "key,v\nab,3\n");
+    assert_eq!(ask("t=lower").stdout, "key,v\nab,2\n");
+    ask("t=upper").failed_with(1, &["there is no column key"]);
+}

@@ -1,7 +1,5 @@
 //! A whole query: its `WITH` names, body and `LIMIT`.
 
-use std::collections::HashSet;
-
 use sqlparser::ast;
 use sqlparser::tokenizer::Span;
 
@@ -65,25 +63,6 @@ pub(super) fn rename<'a>(
         name.clone_from(&column.name.value);
     }
     Ok(())
-}
-
-/// Numbers repeated names, so that no format or enclosing query loses a column.
-pub(super) fn make_names_unique(schema: &mut Schema) {
-    let folded = schema.fields.iter().map(|field| field.name.to_lowercase());
-    let mut taken: HashSet<_> = folded.collect();
-    let mut repeats = std::collections::HashMap::new();
-    for field in &mut schema.fields {
-        let count = repeats.entry(field.name.to_lowercase()).or_insert(0);
-        while *count > 0 {
-            let numbered = format!("{}_{count}", field.name);
-            if taken.insert(numbered.to_lowercase()) {
-                field.name = numbered;
-                break;
-            }
-            *count += 1;
-        }
-        *count += 1;
-    }
 }
 
 impl Binder<'_> {

@@ -5,7 +5,7 @@ use sqlparser::ast;
 use super::distinct::distinct;
 use super::fault::{Bind, start};
 use super::from::Table;
-use super::query::{Relation, make_names_unique};
+use super::query::Relation;
 use super::scalar::unbracketed;
 use super::scope::{Clause, Form, Scope};
 use super::{Binder, bounds, guesses, typing};
@@ -153,7 +153,7 @@ impl Binder<'_> {
             }
         }
         let (mut schema, ends) = scope.describe(names, &mut outputs, borrowed);
-        make_names_unique(&mut schema);
+        schema.make_names_unique();
         let mut plan = Plan {
             filters,
             having,

@@ -11,7 +11,6 @@ mod row_groups;
 mod table;
 mod xlsx;
 
-use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::sync::Mutex;
@@ -112,20 +111,22 @@ impl<'a> Writer<'a> {
 
     fn encoder(&self, schema: &Schema, out: Destination<'a>) -> io::Result<Box<dyn Encoder + 'a>> {
         use row_groups::RowGroups;
-        let keyed = || with_distinct_names(schema);
+        // For the formats whose readers find columns by name.
+        let mut keyed = schema.clone();
+        keyed.make_names_unique();
         Ok(match self.format {
             Format::Table => Box::new(table::Table::new(schema, self.screen, out)),
             Format::Csv => Box::new(delimited::Delimited::new(schema, b',', out)?),
             Format::Tsv => Box::new(delimited::Delimited::new(schema, b'\t', out)?),
-            Format::Json => Box::new(json::Json::array(keyed(), out)?),
-            Format::Jsonl => Box::new(json::Json::lines(keyed(), out)),
+            Format::Json => Box::new(json::Json::array(keyed, out)?),
+            Format::Jsonl => Box::new(json::Json::lines(keyed, out)),
             Format::Parquet => {
-                let file = parquet::Parquet::new(&keyed(), self.record.as_ref(), out)?;
-                Box::new(RowGroups::new(keyed(), file))
+                let file = parquet::Parquet::new(&keyed, self.record.as_ref(), out)?;
+                Box::new(RowGroups::new(keyed, file))
             }
             Format::Arrow => {
-                let stream = arrow::Stream::new(keyed().to_arrow(), out)?;
-                Box::new(RowGroups::new(keyed(), stream))
+                let stream = arrow::Stream::new(keyed.to_arrow(), out)?;
+                Box::new(RowGroups::new(keyed, stream))
             }
             Format::Xlsx => Box::new(xlsx::Workbook::new(schema, out)?),
         })
@@ -148,22 +149,6 @@ impl Sink for Writer<'_> {
         let step = step.map_err(failed)?;
         Ok(Box::new(move || step().map_err(failed)))
     }
-}
-
-/// Readers of formats that find columns by name would lose the second `x`, so it becomes `x_1`.
-fn with_distinct_names(schema: &Schema) -> Schema {
-    let names = schema.fields.iter().map(|field| field.name.clone());
-    let mut taken: HashSet<_> = names.collect();
-    let mut seen = HashSet::new();
-    let mut distinct = schema.clone();
-    for field in &mut distinct.fields {
-        if !seen.insert(field.name.clone()) {
-            let mut numbered = (1..).map(|number| format!("{}_{number}", field.name));
-            let free = numbered.find(|name| taken.insert(name.clone()));
-            field.name = free.expect("the numbers never end");
-        }
-    }
-    distinct
 }
 
 fn printers<'a>(schema: &Schema, rows: &'a Batch) -> Vec<Printer<'a>> {
