@@ -28,7 +28,7 @@ pub(crate) struct Describe {
 impl Describe {
     pub(crate) fn run(self) -> Outcome {
         let session = self.input.session(self.resources.options())?;
-        let receipt_file = self.receipt.create()?;
+        let receipt_file = self.receipt.create(self.output.path())?;
         let receipt = self.output.write(|sink, progress| {
             let profile = session.describe(&self.location, progress)?;
             let answer = match self.output.is_table() {

@@ -41,7 +41,7 @@ pub(crate) struct Partition {
 impl Partition {
     pub(crate) fn run(self) -> Outcome {
         let session = self.input.session(self.resources.options())?;
-        let receipt_file = self.receipt.create()?;
+        let receipt_file = self.receipt.create(Some(&self.into))?;
         let written = terminal::with_progress(|progress| {
             session.partition(&self.source, &self.by, &self.into, progress)
         })?;

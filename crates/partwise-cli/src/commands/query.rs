@@ -39,7 +39,7 @@ impl Query {
         let mut options = self.engine.options();
         options.bounds = self.bounds;
         let session = self.input.session(options)?;
-        let receipt_file = self.receipt.create()?;
+        let receipt_file = self.receipt.create(self.output.path())?;
         let receipt = self
             .output
             .write(|sink, progress| session.query_into(&self.sql, sink, progress))?;

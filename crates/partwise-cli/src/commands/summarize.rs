@@ -72,7 +72,7 @@ impl Summarize {
                 },
             )?);
         }
-        let receipt_file = self.receipt.create()?;
+        let receipt_file = self.receipt.create(Some(&self.into))?;
         let report =
             terminal::with_progress(|progress| session.summarize(sql, into, duplicates, progress))?;
         terminal::print(&report)?;

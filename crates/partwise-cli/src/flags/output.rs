@@ -21,7 +21,7 @@ pub(crate) struct OutputFlags {
 }
 
 impl OutputFlags {
-    fn path(&self) -> Option<&Path> {
+    pub(crate) fn path(&self) -> Option<&Path> {
         self.output
             .as_deref()
             .filter(|path| *path != Path::new("-"))

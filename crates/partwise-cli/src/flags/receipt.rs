@@ -1,11 +1,11 @@
 //! Where the receipt goes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use partwise::message::receipt_line;
 use partwise::{OutputFile, Receipt};
 
-use crate::exit::Outcome;
+use crate::exit::{Failure, Outcome};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -20,10 +20,16 @@ pub(crate) struct ReceiptFlags {
 pub(crate) struct ReceiptFile(Option<OutputFile>);
 
 impl ReceiptFlags {
-    /// Call this before the work, so that a wrong path wastes none.
-    pub(crate) fn create(&self) -> Outcome<ReceiptFile> {
-        let file = self.receipt.as_ref().map(OutputFile::create);
-        Ok(ReceiptFile(file.transpose()?))
+    /// Call this before the work, so that a wrong path wastes none. `result` is what the work writes.
+    pub(crate) fn create(&self, result: Option<&Path>) -> Outcome<ReceiptFile> {
+        let file = self.receipt.as_ref().map(OutputFile::create).transpose()?;
+        match file.as_ref().zip(result) {
+            Some((file, result)) if file.replaces(result) => Err(Failure::usage(format!(
+                "the receipt would replace {}; give --receipt a file of its own",
+                result.display()
+            ))),
+            _ => Ok(ReceiptFile(file)),
+        }
     }
 }
 

@@ -155,6 +155,20 @@ fn csv_options_reach_the_reader() {
 }
 
 #[test]
+fn a_receipt_never_replaces_the_result() {
+    let folder = Folder::with(&[("kept.summary", "old")]);
+    let sql = "SELECT count(*) FROM meters";
+    for [command, flag, result, receipt] in [
+        ["query", "-o", "new.json", "./new.json"],
+        ["summarize", "--into", "kept.summary", "kept.summary"],
+    ] {
+        let run = folder.run(&[command, sql, flag, result, "--receipt", receipt]);
+        run.failed_with(2, &["would replace", result]);
+    }
+    assert_eq!(folder.read("kept.summary"), "old");
+}
+
+#[test]
 fn the_receipt_counts_the_work_and_names_estimates() {
     let folder = Folder::with(&[]);
     let sql = "SELECT region, approx_count_distinct(subscriber_id) AS n FROM meters \

@@ -49,6 +49,14 @@ impl OutputFile {
         &self.file
     }
 
+    /// Whether a commit would replace the file at `path`, however that is spelt or linked.
+    pub fn replaces(&self, path: &Path) -> bool {
+        let place =
+            |path: &Path| Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
+        let own = (self.pending.as_ref()).and_then(|pending| place(&pending.target));
+        own.is_some() && own == follow_links(path).and_then(|path| place(&path))
+    }
+
     /// Writes `contents` and commits.
     ///
     /// # Errors
