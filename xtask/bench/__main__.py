@@ -32,6 +32,7 @@ SUITES: list[Suite] = [
     Predictions(),
     Package(),
 ]
+CHARTED = {"csv", "parquet", "shuffle", "wide"}
 TARGET = REPOSITORY / "target" / "bench"
 
 
@@ -127,7 +128,7 @@ def main() -> int:
         print(f"\n{len(failures)} failed:", *failures, sep="\n", file=sys.stderr)
         return 1
     if options.write_docs:
-        publish.write_docs(REPOSITORY / "docs", machine, reports)
+        publish.write_docs(REPOSITORY / "docs", machine, reports, CHARTED)
     return 0
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import store
+from suite import is_enough
 
 LAUNCHER = Path(__file__).with_name("launch.py")
 
@@ -44,3 +45,10 @@ def summary(runs: Iterable[Usage]) -> Usage:
     """The least time and the most memory."""
     runs = list(runs)
     return Usage(min(run.seconds for run in runs), max(run.peak_bytes for run in runs))
+
+
+def best(binary: Path, arguments: Sequence[str], runs: int) -> Usage:
+    usages: list[Usage] = []
+    while not is_enough([usage.seconds for usage in usages], runs):
+        usages.append(run(binary, arguments))
+    return summary(usages)

@@ -13,7 +13,7 @@ from command import Usage
 from engines import ENGINES
 from peers import Contender, Peers, Timing
 from store import Store, whole_or_nothing
-from suite import Report, Settings, megabytes, milliseconds, verdict
+from suite import MOST_QUICK_RUNS, Report, Settings, is_enough, megabytes, milliseconds, verdict
 from workloads import WORKLOADS, Workload
 
 # A peer is not run again once it is this many times slower than the best peer: after its warm-up,
@@ -105,7 +105,7 @@ def time_ours(settings: Settings, binary: Path, workload: Workload) -> tuple[Usa
         output = Path(folder) / "answer.arrows"
         command.run(binary, arguments, output)
         error = answers.check(store, workload, answers.read(output), answers.OURS)
-    return command.summary(command.run(binary, arguments) for _ in range(settings.runs)), error
+    return command.best(binary, arguments, settings.runs), error
 
 
 def peer_timings(settings: Settings, peers: Peers, case: str, report: Report) -> dict[str, Timing]:
@@ -126,13 +126,14 @@ def time_peers(runs: int, peers: Peers, case: str, report: Report) -> dict[str, 
         with report.noting_failure(f"{case}, {contender.peer}"):
             best[contender] = peers.time(contender, case, check=True)
 
-    for run in range(runs):
+    times: dict[Contender, list[float]] = {contender: [] for contender in best}
+    for run in range(max(runs, MOST_QUICK_RUNS)):
         fastest = min((timing.seconds for timing in best.values()), default=0)
         limit = max(QUICK_SECONDS, fastest * (FAR_BEHIND if run else FAR_BEHIND_AFTER_WARM_UP))
         for contender, timing in best.items():
-            if timing.seconds <= limit:
-                seconds = peers.time(contender, case, check=False).seconds
-                best[contender] = Timing(min(seconds, timing.seconds), timing.error)
+            if timing.seconds <= limit and not is_enough(times[contender], runs):
+                times[contender].append(peers.time(contender, case, check=False).seconds)
+                best[contender] = Timing(min(*times[contender], timing.seconds), timing.error)
 
     slowest_first = sorted(best.items(), key=lambda item: -item[1].seconds)
     return {contender.peer: timing for contender, timing in slowest_first}

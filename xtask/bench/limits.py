@@ -63,8 +63,7 @@ class Job:
 
     def time(self, *options: str, threads: int = 0, runs: int = 0) -> Usage:
         arguments = self.arguments(*options, "--format", "arrow", threads=threads)
-        runs = runs or self.settings.runs
-        return command.summary(command.run(self.binary, arguments) for _ in range(runs))
+        return command.best(self.binary, arguments, runs or self.settings.runs)
 
 
 def start_up(job: Job) -> Iterator[Figure]:
@@ -102,7 +101,7 @@ def floor(job: Job) -> Iterator[Figure]:
     columns = pq.read_schema(path).names if job.source.is_parquet else []
     used = [column for column in columns if column in re.findall(r"\w+", job.sql)]
     program, arguments = settings.store.path(FLOOR), [str(settings.threads), str(path), *used]
-    least = min(command.run(program, arguments).seconds for _ in range(settings.runs))
+    least = command.best(program, arguments, settings.runs).seconds
     yield Figure("read and decompress", 1000 * least, "ms")
     yield Figure("the query against that", job.time("--unordered").seconds / least, "x")
 

@@ -32,13 +32,13 @@ def machine(threads: int) -> str:
     )
 
 
-def write_docs(folder: Path, machine: str, reports: dict[str, Report]) -> None:
+def write_docs(folder: Path, machine: str, reports: dict[str, Report], charted: set[str]) -> None:
     page = folder / "benchmarks.md"
     text = fill(page.read_text(encoding="utf-8"), "machine", machine)
     for name, report in reports.items():
         text = fill(text, name, markdown(report))
     page.write_text(text, encoding="utf-8")
-    ratios = {name: report.ratios for name, report in reports.items() if report.ratios}
+    ratios = {name: report.ratios for name, report in reports.items() if name in charted}
     if ratios:
         (folder / "benchmarks.svg").write_text(chart(ratios), encoding="utf-8")
 

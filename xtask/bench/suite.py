@@ -9,6 +9,15 @@ from typing import Any, Protocol
 
 from store import Store
 
+# On a shared host a short run is easily disturbed, so it is repeated for at least this long.
+LEAST_SECONDS = 0.6
+MOST_QUICK_RUNS = 30
+
+
+def is_enough(times: list[float], runs: int) -> bool:
+    """Whether a measurement that asks for `runs` may stop. It is the same for every engine."""
+    return len(times) >= runs and (sum(times) >= LEAST_SECONDS or len(times) >= MOST_QUICK_RUNS)
+
 
 @dataclass(frozen=True)
 class Settings:

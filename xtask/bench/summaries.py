@@ -150,7 +150,7 @@ def roll_up(value: str, state: str, exact: str, tolerance: float) -> "Procedure"
             their_rows = database.sql(theirs).fetchall()
         opening = best(TINY_RUNS, open_and_ask)
         arguments = ["query", sql, "--format", "arrow"]
-        ours = min(bench.partwise(*arguments) for _ in range(2 * bench.settings.runs + 1))
+        ours = min(bench.partwise(*arguments) for _ in range(1 + TINY_RUNS))
 
         def worst_error(rows: list[tuple[Any, ...]]) -> float:
             if len(rows) != len(truth):
