@@ -90,7 +90,7 @@ impl<'a> Group<'a> {
                 continue;
             }
             let ty = self.file.schema.fields[column.own].ty;
-            let pages = PageDecoder::new(&column.chunk, storage, ty);
+            let pages = PageDecoder::new(&column.chunk, storage, ty, request.aggregation.is_some());
             let decoder: Box<dyn Decoder> =
                 match pages.map_err(|cause| self.blame(column, cause))? {
                     Some(pages) => Box::new(pages),

@@ -22,6 +22,8 @@ pub(in crate::parquet) struct PageDecoder<'a> {
     storage: &'a Storage,
     format: (Layout, Codec),
     ty: Type,
+    /// Whether a batch may keep its whole page alive, because it is soon used up.
+    shares_pages: bool,
     /// The current page, and those after it.
     places: &'a [Place],
     /// The rest of the current page, once it has been read.
@@ -64,6 +66,7 @@ impl<'a> PageDecoder<'a> {
         chunk: &'a Chunk<'a>,
         storage: &'a Storage,
         ty: Type,
+        shares_pages: bool,
     ) -> Result<Option<Self>, Fault> {
         let Some(format) = chunk.format() else {
             return Ok(None);
@@ -73,6 +76,7 @@ impl<'a> PageDecoder<'a> {
             storage,
             format,
             ty,
+            shares_pages,
             places: chunk.pages(storage)?,
             page: None,
             window: None,
@@ -169,6 +173,7 @@ impl Decoder for PageDecoder<'_> {
 
     fn read(&mut self, rows: Range<usize>, picks: Option<&[u32]>) -> Result<Column, Fault> {
         let (ty, len) = (self.ty, picks.map_or(rows.len(), <[u32]>::len));
+        let shares_pages = self.shares_pages;
         let window = self.window(rows)?;
         let among_values;
         let (picks, nulls) = match &window.nulls {
@@ -190,7 +195,10 @@ impl Decoder for PageDecoder<'_> {
         Ok(match &window.values {
             Values::None => Column::repeat(ty, &Value::Null, len),
             Values::Codes(codes) => codes.look_up(picks, nulls),
-            Values::Fixed(bytes, fixed) => fixed.decode(bytes, picks, nulls)?,
+            Values::Fixed(bytes, fixed) => {
+                let shared = (shares_pages && picks.is_none()).then(|| fixed.share(bytes));
+                (shared.flatten()).map_or_else(|| fixed.decode(bytes, picks, nulls), Ok)?
+            }
             Values::Text(values) => text::picked(values, picks, nulls),
         })
     }

@@ -1,8 +1,9 @@
 //! Values of a fixed width, as plain pages, dictionaries and statistics store them.
 
 use arrow_array::{Decimal128Array, Float64Array, Int64Array};
-use arrow_buffer::NullBuffer;
+use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::{DataType, TimeUnit};
+use bytes::Bytes;
 use parquet::basic::Type as Physical;
 use parquet::schema::types::ColumnDescriptor;
 use partwise_query::Column;
@@ -66,6 +67,17 @@ impl Fixed {
             Self::I64 | Self::U64 | Self::F64 | Self::Millis => 8,
             Self::Int96 => 12,
             Self::BigEndian(width) => width,
+        }
+    }
+
+    /// The values in `bytes` without a copy, if they already lie as a column holds them.
+    pub(super) fn share(self, bytes: &Bytes) -> Option<Column> {
+        let buffer = || Buffer::from(bytes.clone());
+        match self {
+            _ if !bytes.as_ptr().cast::<i64>().is_aligned() => None,
+            Self::I64 => Some(Column::Int(Int64Array::new(buffer().into(), None))),
+            Self::F64 => Some(Column::Float(Float64Array::new(buffer().into(), None))),
+            _ => None,
         }
     }
 
