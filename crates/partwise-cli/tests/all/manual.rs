@@ -98,7 +98,7 @@ impl Page {
     fn links(&self) -> impl Iterator<Item = &str> {
         let tails = self.prose().flat_map(|text| text.split("](").skip(1));
         let targets = tails.map(|tail| tail.split_once(')').unwrap().0);
-        targets.filter(|target| !target.contains("://") && !target.ends_with(".svg"))
+        targets.filter(|target| !target.contains("://"))
     }
 
     fn has_anchor(&self, anchor: &str) -> bool {
