@@ -94,7 +94,7 @@ impl Page {
         run.stdout
     }
 
-    /// The targets of the links that stay within the repository, but for generated charts.
+    /// The targets of the links that stay within the repository.
     fn links(&self) -> impl Iterator<Item = &str> {
         let tails = self.prose().flat_map(|text| text.split("](").skip(1));
         let targets = tails.map(|tail| tail.split_once(')').unwrap().0);

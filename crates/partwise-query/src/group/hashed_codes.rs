@@ -26,7 +26,7 @@ pub(super) trait Key: Copy + Eq {
     fn halves(self) -> [u64; 2];
 
     /// One multiplication, where `ahash` takes two and a rotation: a tenth of a CSV query's time.
-    /// The `secret` is random, so no input can be made to collide.
+    /// The `secret` is random, so which inputs collide differs from run to run.
     #[inline]
     fn hash(self, secret: [u64; 2]) -> u32 {
         let [low, high] = self.halves();

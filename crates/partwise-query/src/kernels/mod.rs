@@ -12,4 +12,5 @@ mod translate;
 pub use scatter::scatter;
 pub use select::{members, selected, set_positions};
 pub use tally::tally;
+pub use translate::largest;
 pub(crate) use translate::translate;

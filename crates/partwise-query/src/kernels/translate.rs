@@ -37,8 +37,9 @@ fn in_registers(table: &[u32], positions: &[[u32; 8]], out: &mut [[u32; 8]]) -> 
     false
 }
 
+/// The largest of `numbers`, or 0 if there are none. Unchecked look-ups rely on it as their bound.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
-fn largest(numbers: &[u32]) -> u32 {
+pub fn largest(numbers: &[u32]) -> u32 {
     numbers
         .iter()
         .fold(0, |largest, &number| largest.max(number))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, ArrowPrimitiveType, DictionaryArray, Int32Array, PrimitiveArray};
 use arrow_buffer::{NullBuffer, ScalarBuffer};
 use partwise_query::Column;
+use partwise_query::kernels::largest;
 
 use super::plain::pick;
 use crate::parquet::rows::Coded;
@@ -36,11 +37,6 @@ impl Dictionary {
             codes: codes.into(),
         })
     }
-}
-
-#[multiversion::multiversion(targets("x86_64+avx2"))]
-fn largest(codes: &[u32]) -> u32 {
-    codes.iter().fold(0, |largest, code| largest.max(*code))
 }
 
 impl Codes<'_> {

@@ -3,7 +3,7 @@
 //! A column of numbers is nearly all such steps: the low bytes of a value are new, and the high
 //! ones are not. A plain decoder waits for each tag before it knows where the next one is, and
 //! mispredicts its kind. Here vector code first works out, for every input byte, the step that
-//! would start there, which leaves one load on the critical path for each.
+//! would start there, which leaves one load on the critical path for each pair.
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
